@@ -1,0 +1,1 @@
+"""Runs traces on each kind of system."""

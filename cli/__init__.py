@@ -1,0 +1,1 @@
+"""The `counterfarm` command: parse, call, print."""

@@ -1,0 +1,1 @@
+"""Campaigns, schedules, leases and alerts."""

@@ -1,0 +1,1 @@
+"""Postgres tables and migrations, findings and releases."""

@@ -1,0 +1,1 @@
+"""The verbs on a trace. Opens no socket, database or process."""

@@ -1,0 +1,1 @@
+"""Opens sides from specs, then hunts, replays and minimizes."""

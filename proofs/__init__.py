@@ -1,0 +1,1 @@
+"""Bisection, fix proofs, claim matrices and the rewrite gate."""

@@ -1,0 +1,1 @@
+"""A bundle as a regression test, a bug report, JUnit or annotations."""

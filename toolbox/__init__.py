@@ -1,0 +1,1 @@
+"""Finds, installs and supervises programs and pinned package versions."""

@@ -1,0 +1,1 @@
+"""The Celery app: one lease in, one report out."""
