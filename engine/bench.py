@@ -1,0 +1,86 @@
+"""A reference and a target side by side: where every experiment on a trace is run."""
+
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from .contract import Contract
+from .errors import MachineryError
+from .language import Palette, language_named, plan_of
+from .observation import Mismatch, Observation
+from .oracle import CHECKERS, Judgement, compare
+from .system import Difference, System
+from .trace import Plan, Trace
+
+
+class Trial(Struct):
+    """One execution of a trace on both sides."""
+
+    plan: Plan
+    expected: list[Observation]
+    actual: list[Observation]
+    judgement: Judgement
+
+    @property
+    def mismatch(self) -> Mismatch | None:
+        return next(iter(self.judgement.mismatches), None)
+
+
+class Bench:
+    """`shaken` holds the reference with every freedom of its own taken the other way, such as row order.
+
+    `clock` reads the CPU seconds of this process and of the systems' own.
+    """
+
+    def __init__(
+        self,
+        reference: System,
+        target: System,
+        *,
+        shaken: System | None = None,
+        differences: tuple[Difference, ...] = (),
+        clock: Callable[[], float] = time.process_time,
+    ) -> None:
+        self.reference = reference
+        self.target = target
+        self.shaken = shaken
+        self.differences = differences
+        self.clock = clock
+        self.executions = 0
+
+    def palette(self, contract: Contract) -> Palette | None:
+        """What both systems can run of a contract, or None if it does not fit them."""
+        ours, theirs = self.reference.abilities, self.target.abilities
+        constructs = ours.constructs & theirs.constructs
+        shared = [name for name in contract.semantics if name in ours.semantics & theirs.semantics]
+        if contract.language not in ours.languages & theirs.languages:
+            return None
+        if (contract.semantics and not shared) or not constructs.issuperset(contract.requires):
+            return None
+        return Palette(shared[0] if shared else "", constructs)
+
+    def run(self, trace: Trace, contract: Contract, *, as_evidence: bool = False) -> Trial:
+        """Run a trace on both sides. Evidence is taken in fresh children."""
+        self.executions += 1
+        plan = plan_of(trace)
+        expected = self.reference.confirm(plan) if as_evidence else self.reference.run(plan)
+        actual = self.target.confirm(plan) if as_evidence else self.target.run(plan)
+        judgement = CHECKERS[contract.compare.checker](plan, contract, expected, actual)
+        if judgement.reference_failed and not judgement.mismatches:
+            raise MachineryError(judgement.reference_failed)
+        return Trial(plan, expected, actual, judgement)
+
+    def determined(self, trial: Trial) -> list[Mismatch]:
+        """The trial's mismatches, less those where the reference itself could have answered otherwise."""
+        mismatches = trial.judgement.mismatches
+        if self.shaken is None or not mismatches:
+            return mismatches
+        language = language_named(trial.plan.trace.language)
+        undetermined: set[int] = set()
+        answers = zip(trial.plan.steps, trial.expected, self.shaken.run(trial.plan), strict=False)
+        for position, (step, usual, shaken) in enumerate(answers):
+            if usual != shaken and compare(usual, shaken, language.comparison(step)):
+                lasting = step.writes or step.probe.startswith("state:")
+                undetermined.update(range(position, len(trial.plan.steps)) if lasting else [position])
+        return [mismatch for mismatch in mismatches if mismatch.step not in undetermined]

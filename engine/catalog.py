@@ -1,0 +1,48 @@
+"""Loads contracts: the built-in ones by name, and users' own from files."""
+
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from .contract import CONTRACT_FORMAT, Contract
+from .documents import Document
+from .errors import InputError, did_you_mean
+from .language import language_named
+from .oracle import CHECKERS
+
+BUILT_IN_FOLDER = Path(__file__).parent.parent / "contracts"
+
+
+def parse_contract(document: Document) -> Contract:
+    data = document.data
+    if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > CONTRACT_FORMAT:
+        raise document.error(
+            ("format",), f"format {data['format']} is newer than this Counterfarm. Upgrade it."
+        )
+    contract = document.convert(data, Contract)
+    contract = replace(contract, language=contract.language.lower())
+    if contract.compare.checker not in CHECKERS:
+        message = f'unknown checker "{contract.compare.checker}". Choose from {", ".join(CHECKERS)}.'
+        raise document.error(("compare", "checker"), message)
+    try:
+        language = language_named(contract.language)
+    except InputError as error:
+        raise document.error(("language",), str(error)) from error
+    return language.check(contract, document)
+
+
+@cache
+def built_in_contracts() -> dict[str, Contract]:
+    contracts = (parse_contract(Document.read(path)) for path in sorted(BUILT_IN_FOLDER.glob("*.yaml")))
+    return {contract.name: contract for contract in contracts}
+
+
+def find_contract(name: str) -> Contract:
+    """A built-in contract by its name, or a user's by its path."""
+    if name.lower() in built_in_contracts():
+        return built_in_contracts()[name.lower()]
+    if Path(name).suffix or Path(name).is_file():
+        return parse_contract(Document.read(Path(name)))
+    hint = did_you_mean(name, built_in_contracts())
+    raise InputError(f'unknown contract "{name}".{hint} See counterfarm contract list.')

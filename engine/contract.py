@@ -1,0 +1,28 @@
+"""A contract: an invariant, its assumptions, what to generate and how to compare."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+CONTRACT_FORMAT = 1
+
+
+class Compare(Struct, frozen=True, forbid_unknown_fields=True):
+    checker: str = "differential"
+    # Classes of error that may or may not be raised, depending on the order of evaluation.
+    unspecified_errors: tuple[str, ...] = ()
+
+
+class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: int = CONTRACT_FORMAT
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")] = field(name="contract")
+    version: Annotated[int, Meta(ge=1)] = 1
+    language: str = "relational"
+    # In order of preference: a hunt takes the first that both systems promise.
+    semantics: tuple[str, ...] = ()
+    invariant: Annotated[str, Meta(min_length=1)]
+    assumptions: tuple[str, ...] = ()
+    # The contract fits only systems that support all of these constructs.
+    requires: tuple[str, ...] = ()
+    generate: dict[str, Any] = {}  # Its keys belong to the language.
+    compare: Compare = Compare()

@@ -1,0 +1,90 @@
+"""What the search needs from a language. Everything else in the engine is the same for all of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from pkgutil import resolve_name
+from random import Random
+
+from msgspec import Struct
+
+from .contract import Contract
+from .documents import Document
+from .errors import InputError, did_you_mean
+from .observation import Observation
+from .trace import Plan, Step, Trace
+from .tree import Node
+
+Pass = Callable[[Trace], Iterator[Trace]]
+
+
+class Comparison(Struct, frozen=True):
+    """What a step's answer promises."""
+
+    ordered: bool = False
+    # The query picks among equal values ('a' and 'A' under NOCASE, 1 and 1.0), so any of them will do.
+    picks: bool = False
+    # The query adds up reals, so the last digits depend on the order.
+    approximate: bool = False
+
+
+class Palette(Struct, frozen=True):
+    """What a trace may be made of: what both systems promise, and what guidance steers around."""
+
+    semantics: str
+    constructs: frozenset[str]
+    avoid: frozenset[str] = frozenset()
+
+
+class Language(ABC):
+    @abstractmethod
+    def check(self, contract: Contract, document: Document) -> Contract:
+        """Refuse a contract that this language cannot generate from, and return it in its tidy form."""
+
+    @abstractmethod
+    def generate(self, contract: Contract, palette: Palette, random: Random) -> Trace: ...
+
+    @abstractmethod
+    def steps(self, trace: Trace) -> list[Step]:
+        """The schema and the operations, with the probes between them."""
+
+    @abstractmethod
+    def show(self, node: Node) -> str:
+        """A step as people read it, whatever the system."""
+
+    @abstractmethod
+    def passes(self, contract: Contract) -> Sequence[Pass]:
+        """Ways to simplify a trace, besides removing operations."""
+
+    def well_formed(self, trace: Trace) -> bool:
+        """Whether the trace has one right answer. Shrinking keeps to those that do."""
+        return True
+
+    def comparison(self, step: Step) -> Comparison:
+        return Comparison()
+
+    def features(self, plan: Plan, observations: list[Observation]) -> set[str]:
+        """The named states that the reference reached."""
+        return set()
+
+    def reachable(self, contract: Contract) -> Iterable[str]:
+        """Features that the contract aims at, so that those never reached can be listed."""
+        return ()
+
+
+_LANGUAGES = {
+    "relational": "relational.language:Relational",
+    "script": "script.language:Script",
+    "calls": "calls.language:Calls",
+}
+
+
+@cache
+def language_named(name: str) -> Language:
+    if name not in _LANGUAGES:
+        raise InputError(f'unknown language "{name}".{did_you_mean(name, _LANGUAGES)}')
+    return resolve_name(f"{__package__}.{_LANGUAGES[name]}")()
+
+
+def plan_of(trace: Trace) -> Plan:
+    return Plan(trace, language_named(trace.language).steps(trace))

@@ -1,0 +1,69 @@
+"""What one system returned for one step, and how two such answers can differ."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+
+class Outcome(StrEnum):
+    ROWS = "rows"
+    VALUE = "value"
+    ERROR = "error"
+    UNSUPPORTED = "unsupported"
+    CRASH = "crash"
+    HANG = "hang"
+
+
+class ErrorClass(StrEnum):
+    """Why an SQL statement failed. In the calls language the class is the error's own name."""
+
+    CONSTRAINT = "constraint"  # Also a value that a column's type refuses.
+    OVERFLOW = "overflow"
+    DATA = "data"  # Any other bad value at run time, such as malformed JSON.
+    TRANSACTION = "transaction"
+    INVALID = "invalid"  # Refused before it ran: syntax, an unknown name, a wrong argument count.
+    OTHER = "other"
+
+
+class Observation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """A write's `rows` are those of its RETURNING clause. A crash or a hang is a system's last observation."""
+
+    outcome: Outcome
+    rows: Sequence[Sequence[Any]] = ()
+    value: Any = None
+    error: str = ""
+    message: str = ""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome in (Outcome.ROWS, Outcome.VALUE)
+
+
+class Kind(StrEnum):
+    MISSING_ROWS = "missing_rows"
+    UNEXPECTED_ROWS = "unexpected_rows"
+    VALUE_DRIFT = "value_drift"
+    ORDERING_DRIFT = "ordering_drift"
+    ERROR_ASYMMETRY = "error_asymmetry"
+    STATE_DIVERGENCE = "state_divergence"
+    CRASH = "crash"
+    HANG = "hang"
+
+
+class Mismatch(Struct, frozen=True, forbid_unknown_fields=True):
+    """`step` counts in the plan's steps; `index` and `probe` are that step's key."""
+
+    kind: Kind
+    step: int
+    index: int
+    probe: str
+    expected: Observation
+    actual: Observation
+
+
+class Verdict(StrEnum):
+    WITNESSED = "witnessed"
+    NO_WITNESS = "no_witness"
+    INCONCLUSIVE = "inconclusive"

@@ -1,0 +1,124 @@
+"""Judges two lists of observations. A pure function, and one that must not cry wolf."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from . import values
+from .contract import Contract
+from .language import Comparison, language_named
+from .observation import Kind, Mismatch, Observation, Outcome
+from .trace import Plan, Step
+
+# Sums of a few hundred reals differ by order in their last two or three digits, never in the first ten.
+SIGNIFICANT_DIGITS = 10
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Judgement(Struct):
+    """`mismatches` goes on past a wrong read, which leaves the two sides in the same state."""
+
+    mismatches: list[Mismatch] = []
+    operations: int = 0
+    succeeded: int = 0
+    unsupported: int = 0
+    unspecified: int = 0
+    # Set when the reference crashed or hung, which says nothing about the target.
+    reference_failed: str = ""
+
+
+def _cell(value: Any, comparison: Comparison) -> Any:
+    if isinstance(value, bool):
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        if comparison.picks and value.is_integer():
+            return int(value)
+        # SQL has one zero, whatever sign the driver hands over.
+        return float(f"{value:.{SIGNIFICANT_DIGITS}g}") + 0.0 if comparison.approximate else value + 0.0
+    if isinstance(value, str) and comparison.picks:
+        return value.lower().rstrip(" ")
+    return value
+
+
+def row_keys(rows: Sequence[Sequence[Any]], comparison: Comparison) -> list[str]:
+    """One key a row. Two rows are the same answer exactly when their keys are equal."""
+    return [repr([_cell(value, comparison) for value in row]) for row in rows]
+
+
+def _identical(expected: Any, actual: Any) -> bool:
+    """Equal in value and in type, which `==` cannot tell: 1 == 1.0 == True."""
+    try:
+        return _encode(expected) == _encode(actual)
+    except (OverflowError, UnicodeEncodeError):
+        return values.dumps(expected) == values.dumps(actual)
+
+
+def _compare_rows(expected: Observation, actual: Observation, comparison: Comparison) -> Kind | None:
+    wanted, got = row_keys(expected.rows, comparison), row_keys(actual.rows, comparison)
+    if len(wanted) != len(got):
+        return Kind.MISSING_ROWS if len(got) < len(wanted) else Kind.UNEXPECTED_ROWS
+    if wanted == got:
+        return None
+    if Counter(wanted) != Counter(got):
+        return Kind.VALUE_DRIFT
+    return Kind.ORDERING_DRIFT if comparison.ordered else None
+
+
+def compare(expected: Observation, actual: Observation, comparison: Comparison) -> Kind | None:
+    """How two answers to one step differ, if they do."""
+    if actual.outcome in (Outcome.CRASH, Outcome.HANG):
+        return None if expected.outcome is actual.outcome else Kind(actual.outcome.value)
+    if not (expected.succeeded and actual.succeeded):
+        same = expected.outcome is actual.outcome and expected.error == actual.error
+        return None if same else Kind.ERROR_ASYMMETRY
+    if expected.outcome is actual.outcome is Outcome.ROWS:
+        return _compare_rows(expected, actual, comparison)
+    same = expected.outcome is actual.outcome and values.dumps(expected.value) == values.dumps(actual.value)
+    return None if same else Kind.VALUE_DRIFT
+
+
+def _kind_at(step: Step, kind: Kind) -> Kind:
+    in_state = step.probe.startswith("state:") and kind not in (Kind.CRASH, Kind.HANG)
+    return Kind.STATE_DIVERGENCE if in_state else kind
+
+
+def differential(
+    plan: Plan, contract: Contract, expected: list[Observation], actual: list[Observation]
+) -> Judgement:
+    language = language_named(plan.trace.language)
+    unspecified = contract.compare.unspecified_errors
+    first_operation = len(plan.trace.schema)
+    judgement = Judgement()
+    for position, (step, wanted, got) in enumerate(zip(plan.steps, expected, actual, strict=False)):
+        if not step.probe and step.index >= first_operation:
+            judgement.operations += 1
+            judgement.succeeded += wanted.succeeded and got.succeeded
+        if wanted.outcome is got.outcome is Outcome.ROWS and _identical(wanted.rows, got.rows):
+            continue
+        if wanted.outcome in (Outcome.CRASH, Outcome.HANG):
+            judgement.reference_failed = f"the reference had a {wanted.outcome}: {wanted.message}"
+            break
+        fatal = got.outcome in (Outcome.CRASH, Outcome.HANG)
+        if not fatal and Outcome.UNSUPPORTED in (wanted.outcome, got.outcome):
+            judgement.unsupported += 1
+        elif (kind := compare(wanted, got, language.comparison(step))) is None:
+            continue
+        elif not fatal and (wanted.error in unspecified or got.error in unspecified):
+            judgement.unspecified += 1
+        else:
+            judgement.mismatches.append(
+                Mismatch(_kind_at(step, kind), position, step.index, step.probe, wanted, got)
+            )
+            fatal = fatal or step.probe.startswith("state:")
+        if fatal or step.writes:
+            break  # The two sides no longer hold the same data.
+    return judgement
+
+
+Checker = Callable[[Plan, Contract, list[Observation], list[Observation]], Judgement]
+CHECKERS: dict[str, Checker] = {"differential": differential}

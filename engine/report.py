@@ -1,0 +1,113 @@
+"""What a search over some seeds found. Reports merge to the same result in any order."""
+
+from collections import Counter
+
+from msgspec import Struct, field
+
+from .bundle import Bundle
+from .observation import Verdict
+from .simplicity import trace_key
+
+
+class Tally(Struct):
+    traces: int = 0
+    operations: int = 0  # Each executed once: no schema, probes or shrinking.
+    succeeded: int = 0  # Operations that both sides ran without an error.
+    unsupported: int = 0
+    unspecified: int = 0  # Differences that the contract or the row order leaves open.
+    mismatches: int = 0
+    unshrunk: int = 0  # Mismatches set aside as likely repeats, or for lack of shrinking budget.
+    unconfirmed: int = 0  # Mismatches that did not replay.
+    faults: int = 0  # Traces lost to the farm's own machinery.
+    cpu_seconds: float = 0.0
+    repeat_cpu_seconds: float = 0.0  # Spent on mismatches that turned out to be known.
+
+    def add(self, other: "Tally") -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+
+class Sighting(Struct):
+    """A variant's best witness."""
+
+    bundle: Bundle
+    count: int = 1
+    cpu_seconds_to_find: float = 0.0
+
+
+def witness_key(bundle: Bundle) -> tuple[object, ...]:
+    """Orders witnesses, best first. The order is total, so the best never depends on which came first."""
+    return (trace_key(bundle.trace), bundle.contract.name, bundle.seed or 0)
+
+
+class Report(Struct):
+    """`tallies` and `features` are keyed by contract, `sightings` and `declared` by variant and by name."""
+
+    seeds_done: int = 0
+    tallies: dict[str, Tally] = {}
+    features: dict[str, set[str]] = {}
+    sightings: dict[str, Sighting] = {}
+    declared: dict[str, Sighting] = {}
+    # For guidance: how often each symptom was shrunk, and how often that gave a new variant.
+    shrunk: Counter[str] = field(default_factory=Counter)
+    fruitful: Counter[str] = field(default_factory=Counter)
+    problems: set[str] = set()
+
+    @property
+    def total(self) -> Tally:
+        total = Tally()
+        for tally in self.tallies.values():
+            total.add(tally)
+        return total
+
+    @property
+    def coverage(self) -> int:
+        return len(set().union(*self.features.values()))
+
+    def findings(self) -> dict[str, list[Sighting]]:
+        """Each identity with its variants, the best witness first."""
+        grouped: dict[str, list[Sighting]] = {}
+        for sighting in sorted(self.sightings.values(), key=lambda sighting: witness_key(sighting.bundle)):
+            grouped.setdefault(sighting.bundle.fingerprint.identity, []).append(sighting)
+        return grouped
+
+    def merge(self, later: "Report") -> None:
+        spent = self.total.cpu_seconds
+        for ours, theirs in ((self.sightings, later.sightings), (self.declared, later.declared)):
+            for key, sighting in theirs.items():
+                found_after = spent + sighting.cpu_seconds_to_find
+                record(ours, key, Sighting(sighting.bundle, sighting.count, found_after))
+        self.seeds_done += later.seeds_done
+        for contract, tally in later.tallies.items():
+            self.tallies.setdefault(contract, Tally()).add(tally)
+        for contract, features in later.features.items():
+            self.features.setdefault(contract, set()).update(features)
+        self.shrunk.update(later.shrunk)
+        self.fruitful.update(later.fruitful)
+        self.problems |= later.problems
+
+
+def record(sightings: dict[str, Sighting], key: str, sighting: Sighting) -> None:
+    known = sightings.setdefault(key, sighting)
+    if known is not sighting:
+        known.count += sighting.count
+        known.bundle = min(known.bundle, sighting.bundle, key=witness_key)
+
+
+def doubt(tally: Tally) -> str:
+    """Why finding nothing in this work proves nothing, or "" if it does count."""
+    if tally.faults:
+        return f"{tally.faults:,} traces were lost to a failure of the farm's own machinery"
+    if tally.unconfirmed:
+        return f"{tally.unconfirmed:,} mismatches did not repeat when they were replayed"
+    if not tally.operations:
+        return "no operation was run"
+    if tally.succeeded * 2 < tally.operations:
+        return f"only {tally.succeeded:,} of {tally.operations:,} operations succeeded on both sides"
+    return ""
+
+
+def verdict_of(tally: Tally, witnessed: bool) -> Verdict:
+    if witnessed:
+        return Verdict.WITNESSED
+    return Verdict.INCONCLUSIVE if doubt(tally) else Verdict.NO_WITNESS

@@ -1,0 +1,28 @@
+"""The one definition of "simpler". It is a strict total order, so shrinking cannot cycle."""
+
+import msgspec
+
+from .trace import Trace
+from .tree import Node, walk
+
+# A constant is simpler than a column, and a column than anything computed.
+_CONSTANT_RANK = {"integer": 0, "null": 1, "text": 2, "real": 3, "boolean": 4, "blob": 5}
+_LEAF_WEIGHT = len(_CONSTANT_RANK) * 1000
+
+
+def _weight(node: Node) -> int:
+    if node.kind not in _CONSTANT_RANK:
+        return _LEAF_WEIGHT + (len(str(node.value)) if node.kind == "verbatim" else 0)
+    value = node.value
+    if isinstance(value, int):
+        size = 2 * abs(value).bit_length() + (value < 0)
+    else:
+        size = sum(2 if character in "a01." else 3 if character.isascii() else 4 for character in value or "")
+    return _CONSTANT_RANK[node.kind] + size
+
+
+def trace_key(trace: Trace) -> tuple[int, int, int, int, bytes]:
+    """Fewer operations, then fewer nodes, then plainer constants, then the encoding to break ties."""
+    nodes = [node for root in trace.nodes for node in walk(root)]
+    weight = sum(map(_weight, nodes))
+    return (len(trace.operations), len(nodes), weight, trace.probe_every, msgspec.json.encode(trace))

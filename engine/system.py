@@ -1,0 +1,62 @@
+"""The one interface through which the engine sees a system."""
+
+from abc import ABC, abstractmethod
+
+from msgspec import Struct
+
+from .observation import Observation
+from .trace import Plan
+
+
+class SystemInfo(Struct, frozen=True, forbid_unknown_fields=True):
+    """Exactly what ran. It goes into bundles, so it holds no password and nothing that varies by machine."""
+
+    engine: str  # What findings belong to, across versions and builds: "turso", "mutant:stale-cache".
+    version: str  # As its registry numbers it, or a build's commit.
+    spec: str  # Opens the same system again, with `@latest` resolved.
+    label: str  # For people: "sqlite 3.55.0".
+    packages: dict[str, str] = {}  # Package name to its hash.
+
+
+class Difference(Struct, frozen=True, forbid_unknown_fields=True):
+    """A departure from the reference that the system's own documentation declares.
+
+    It covers a witness whose essentials include all of `needs`, of which each may list alternatives
+    as `a|b`, and whose target's error text, if `message` is given, matches that pattern.
+    """
+
+    name: str
+    reason: str
+    link: str = ""
+    needs: tuple[str, ...] = ()
+    message: str = ""
+
+
+class Abilities(Struct, frozen=True):
+    languages: frozenset[str]
+    semantics: frozenset[str] = frozenset()
+    constructs: frozenset[str] = frozenset()
+    differences: tuple[Difference, ...] = ()
+
+
+class System(ABC):
+    info: SystemInfo
+    abilities: Abilities
+
+    @abstractmethod
+    def run(self, plan: Plan) -> list[Observation]:
+        """Run the plan from an empty state: one observation a step, ending early at a crash or a hang.
+
+        Raises MachineryError when the fault is not the system's own.
+        """
+
+    @abstractmethod
+    def render(self, plan: Plan) -> list[str]:
+        """Each step as this system's maintainer would write it: its SQL dialect, or calls to its API."""
+
+    def confirm(self, plan: Plan) -> list[Observation]:
+        """Run the plan as evidence: in a fresh child, and with far more patience."""
+        return self.run(plan)
+
+    def close(self) -> None:  # noqa: B027 (a system that runs in process holds nothing)
+        """Stop what was started, and remove what was created."""

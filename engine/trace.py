@@ -1,0 +1,71 @@
+"""A trace, and the plan of steps that a system runs for it."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .tree import Node, walk
+
+
+class Trace(Struct, frozen=True, forbid_unknown_fields=True):
+    language: str
+    semantics: str
+    schema: tuple[Node, ...]
+    operations: tuple[Node, ...]
+    # State is probed after every n-th write, and at the end. Search trades this for speed.
+    probe_every: int = 1
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """The schema, then the operations. A step's `index` counts in these."""
+        return self.schema + self.operations
+
+    def with_nodes(self, nodes: Iterable[Node | None]) -> "Trace":
+        """A copy with each of `nodes` in place of its own. None removes, along with what used its handle."""
+        schema: list[Node] = []
+        operations: list[Node] = []
+        unbound: set[str] = set()
+        for index, (old, new) in enumerate(zip(self.nodes, nodes, strict=True)):
+            if new is None or (unbound and any(n.kind == "handle" and n.value in unbound for n in walk(new))):
+                unbound.update([old.binds] if old.binds else [])
+            else:
+                (schema if index < len(self.schema) else operations).append(new)
+        return replace(self, schema=tuple(schema), operations=tuple(operations))
+
+    def with_node(self, index: int, node: Node | None) -> "Trace":
+        nodes = self.nodes
+        return self.with_nodes((*nodes[:index], node, *nodes[index + 1 :]))
+
+    def up_to(self, index: int) -> "Trace":
+        """The trace without whatever follows the node at `index`."""
+        kept = index + 1
+        operations = self.operations[: max(0, kept - len(self.schema))]
+        return replace(self, schema=self.schema[:kept], operations=operations)
+
+
+class Step(Struct, frozen=True, gc=False):
+    """One thing to run: the node at `index` itself, or a probe that follows it.
+
+    A probe of state is named `state:<table>`, and a probe of an open watch `watch:<handle>`.
+    """
+
+    index: int
+    node: Node
+    writes: bool
+    probe: str = ""
+
+
+class Plan:
+    """A trace laid out as steps. A system returns one observation for each."""
+
+    def __init__(self, trace: Trace, steps: list[Step]) -> None:
+        self.trace = trace
+        self.steps = steps
+        self._spelled: dict[Callable[[Node], str], list[str]] = {}
+
+    def spell(self, render: Callable[[Node], str]) -> list[str]:
+        """Each step's text. Two sides in one dialect share the work."""
+        if render not in self._spelled:
+            self._spelled[render] = [render(step.node) for step in self.steps]
+        return self._spelled[render]
