@@ -1,0 +1,170 @@
+"""The construct table's statements and clauses. A statement finds its clauses by kind, in any number."""
+
+from typing import Any
+
+from .construct import Construct, Role, row
+
+
+def part(name: str, family: str, sqlite: str, **more: Any) -> Construct:
+    return row(name, family, Role.CLAUSE, sqlite, **more)
+
+
+def option(name: str, family: str, sqlite: str, **more: Any) -> Construct:
+    return part(name, family, sqlite, optional=True, **more)
+
+
+def write(name: str, family: str, sqlite: str, **more: Any) -> Construct:
+    return row(name, family, Role.WRITE, sqlite, **{"separator": " ", **more})
+
+
+def query(name: str, family: str, sqlite: str, **more: Any) -> Construct:
+    return row(name, family, Role.QUERY, sqlite, separator=" ", **more)
+
+
+ALONE: dict[str, Any] = {"postgres": None}  # SQLite's alone.
+CONFLICTS = ("ignore", "replace", "abort", "fail", "rollback")
+
+TABLES = [
+    write("create_table", "table", "CREATE TABLE {v} {all}"),
+    part("definitions", "table", "({all})", least=1),
+    part("definition", "table", "{v} {all}", separator=" "),
+    option("type_integer", "column type", "INTEGER", postgres="BIGINT"),
+    option("type_real", "column type", "REAL", postgres="DOUBLE PRECISION"),
+    option("type_text", "column type", "TEXT", postgres='TEXT COLLATE "C"', duckdb="TEXT"),
+    option("type_int", "column type", "INT", **ALONE),
+    option("type_numeric", "column type", "NUMERIC", **ALONE),
+    option("type_blob", "column type", "BLOB", **ALONE),
+    option("primary_key", "key", "PRIMARY KEY"),
+    option("not_null", "constraint", "NOT NULL"),
+    option("unique", "unique", "UNIQUE"),
+    option("unique_together", "unique", "UNIQUE ({all})", least=1),
+    option("check", "constraint", "CHECK ({0})"),
+    option("default", "default", "DEFAULT ({0})"),
+    option("column_nocase", "collation", "COLLATE NOCASE", **ALONE),
+    option("column_rtrim", "collation", "COLLATE RTRIM", **ALONE),
+    option("generated_virtual", "generated column", "AS ({0})", **ALONE),
+    option("generated_stored", "generated column", "AS ({0}) STORED", simpler=("generated_virtual",), **ALONE),
+    option("references", "foreign key", "REFERENCES {v} (id) {all}", separator=" ", duckdb=None),
+    option("on_delete_cascade", "foreign key action", "ON DELETE CASCADE"),
+    option("on_delete_set_null", "foreign key action", "ON DELETE SET NULL"),
+    option("on_update_cascade", "foreign key action", "ON UPDATE CASCADE"),
+    option("on_update_set_null", "foreign key action", "ON UPDATE SET NULL"),
+    option("without_rowid", "table option", "WITHOUT ROWID", **ALONE),
+    option("strict", "table option", "STRICT", **ALONE),
+    write("add_column", "alter table", "ALTER TABLE {v} ADD COLUMN {0}", duckdb=None),
+    write("rename_column", "alter table", "ALTER TABLE {v} RENAME COLUMN {0} TO {1}", **ALONE),
+    write("drop_column", "alter table", "ALTER TABLE {v} DROP COLUMN {0}", **ALONE),
+]
+
+OTHER_SCHEMA = [
+    write("create_index", "index", "CREATE INDEX {v} {all}"),
+    write("create_unique_index", "index", "CREATE UNIQUE INDEX {v} {all}", simpler=("create_index",)),
+    part("index_on", "index", "ON {v} ({all})", least=1),
+    part("index_expression", "expression index", "({0})"),
+    part("index_descending", "descending index", "{0} DESC"),
+    option("index_where", "partial index", "WHERE {0}", duckdb=None),
+    write("drop_index", "index", "DROP INDEX IF EXISTS {v}"),
+    write("create_view", "view", "CREATE VIEW {v} AS {0}"),
+    write("create_trigger", "trigger", "CREATE TRIGGER {v} {all}", **ALONE),
+    *(
+        part(f"{time}_{event}", "trigger", f"{time.upper()} {event.upper()} ON {{v}}", **ALONE)
+        for time in ("before", "after")
+        for event in ("insert", "update", "delete")
+    ),
+    option("trigger_when", "trigger", "WHEN {0}", **ALONE),
+    part("trigger_body", "trigger", "BEGIN {all}; END", separator="; ", least=1, **ALONE),
+    write("raise_abort", "raise", "SELECT RAISE(ABORT, 'refused')", **ALONE),
+    write("raise_ignore", "raise", "SELECT RAISE(IGNORE)", **ALONE),
+    write("analyze", "analyze", "ANALYZE", postgres=None, duckdb="ANALYZE"),
+    write("reindex", "upkeep", "REINDEX", **ALONE),
+    write("vacuum", "upkeep", "VACUUM", **ALONE),
+    row("integrity_check", "upkeep", Role.READ, "PRAGMA integrity_check", **ALONE),
+    # An adapter on a file acts on this. To any other it is a statement that does nothing.
+    write("reopen", "reopen", "SELECT 1 WHERE 0 /* close and reopen the database */", **ALONE),
+]
+
+WRITES = [
+    write("insert", "insert", "INSERT INTO {v} {all}"),
+    write("update", "update", "UPDATE {v} {all}"),
+    write("delete", "delete", "DELETE FROM {v} {all}"),
+    *(
+        write(f"{verb}_or_{way}", "conflict clause", f"{verb.upper()} OR {way.upper()} {into}{{v}} {{all}}", simpler=(verb,), **ALONE)
+        for verb, into in (("insert", "INTO "), ("update", ""))
+        for way in CONFLICTS
+    ),
+    part("names", "insert", "({all})"),
+    part("values", "insert", "VALUES {all}", least=1),
+    part("row", "insert", "({all})"),
+    part("insert_query", "insert from query", "{0}"),
+    option("do_nothing", "upsert", "ON CONFLICT DO NOTHING"),
+    option("do_update", "upsert", "ON CONFLICT ({v}) DO UPDATE {all}", separator=" "),
+    part("set", "update", "SET {all}", least=1),
+    part("assign", "update", "{v} = {0}"),
+    option("update_from", "update from", "FROM {0}"),
+    option("returning", "returning", "RETURNING {all}", least=1),
+    write("begin", "transaction", "BEGIN"),
+    write("commit", "transaction", "COMMIT"),
+    write("rollback", "transaction", "ROLLBACK"),
+    write("savepoint", "savepoint", "SAVEPOINT {v}", duckdb=None),
+    write("release", "savepoint", "RELEASE {v}", duckdb=None),
+    write("rollback_to", "savepoint", "ROLLBACK TO {v}", duckdb=None),
+]  # fmt: skip
+
+QUERIES = [
+    query("select", "select", "{all}"),
+    query("union_all", "set operation", "{0} UNION ALL {1}"),
+    query("union", "set operation", "{0} UNION {1}", picks=True, simpler=("union_all",)),
+    query("intersect", "set operation", "{0} INTERSECT {1}", picks=True, simpler=("union",)),
+    query("except", "set operation", "{0} EXCEPT {1}", picks=True, simpler=("union",)),
+    query("recursive_union", "recursion", "{0} UNION {1}"),
+    part("columns", "select", "SELECT {all}", least=1),
+    part("distinct", "distinct", "SELECT DISTINCT {all}", least=1, picks=True, simpler=("columns",)),
+    part("star", "select", "*"),
+    part("as", "select", "{0} AS {v}"),
+    option("with", "cte", "WITH {all}", least=1),
+    option("with_recursive", "recursion", "WITH RECURSIVE {all}", least=1),
+    part("cte", "cte", "{v} AS ({0})"),
+    part("materialized_cte", "cte", "{v} AS MATERIALIZED ({0})", simpler=("cte",)),
+    option("from", "select", "FROM {all}", separator=" "),
+    part("table", "select", "{v}"),
+    part("view", "view", "{v}"),
+    part("derived", "derived table", "({0})"),
+    part("source", "select", "{0} AS {v} {rest}"),
+    option("indexed_by", "index hint", "INDEXED BY {v}", **ALONE),
+    option("not_indexed", "index hint", "NOT INDEXED", **ALONE),
+    option("join", "join", "JOIN {0} {1}"),
+    option("left_join", "outer join", "LEFT JOIN {0} {1}", simpler=("join",)),
+    option("right_join", "outer join", "RIGHT JOIN {0} {1}", simpler=("join", "left_join")),
+    option("full_join", "outer join", "FULL JOIN {0} {1}", simpler=("join", "left_join", "right_join")),
+    option("cross_join", "join", "CROSS JOIN {0}"),
+    # Postgres binds a comma more loosely than JOIN.
+    option("comma_join", "join", ", {0}", **ALONE),
+    part("on", "join", "ON {0}"),
+    part("using", "using", "USING ({v})"),
+    option("where", "where", "WHERE {0}"),
+    option("group_by", "grouping", "GROUP BY {all}", least=1, picks=True),
+    option("having", "having", "HAVING {0}"),
+    option("order_by", "ordering", "ORDER BY {all}", least=1, picks=True),
+    part("ascending", "ordering", "{0}", postgres="{0} NULLS FIRST"),
+    part("descending", "ordering", "{0} DESC", postgres="{0} DESC NULLS LAST", simpler=("ascending",)),
+    part("nulls_last", "null order", "{0} NULLS LAST", simpler=("ascending",)),
+    part("descending_nulls_first", "null order", "{0} DESC NULLS FIRST", simpler=("ascending", "descending")),
+    option("limit", "limit", "LIMIT {v}"),
+    option("offset", "offset", "OFFSET {v}"),
+    part("window", "window", "{all}", separator=" "),
+    option("partition_by", "window", "PARTITION BY {all}", least=1),
+    option("window_order", "window", "ORDER BY {all}", least=1),
+    option("rows_frame", "frame", "ROWS BETWEEN {v}"),
+    option("range_frame", "frame", "RANGE BETWEEN {v}"),
+    option("groups_frame", "frame", "GROUPS BETWEEN {v}", duckdb=None),
+]
+
+PROBES = [
+    row("dump", "select", Role.READ, "SELECT * FROM {v}"),
+    # An SQL engine has no live queries: it answers a watch by running the query again.
+    row("watch", "watch", Role.READ, "{0}"),
+    row("unwatch", "watch", Role.READ, "SELECT 1 WHERE 1 = 0 /* close {0} */"),
+    row("verbatim", "verbatim", Role.WRITE, "{v}"),
+]
+
+CLAUSES = [*TABLES, *OTHER_SCHEMA, *WRITES, *QUERIES, *PROBES]

@@ -1,0 +1,31 @@
+"""The one table of constructs."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from .clauses import CLAUSES
+from .construct import Construct, Role
+from .constructs import EXPRESSIONS
+
+CONSTRUCTS: dict[str, Construct] = {construct.name: construct for construct in (*EXPRESSIONS, *CLAUSES)}
+
+
+@cache
+def spelled_in(dialect: str) -> frozenset[str]:
+    return frozenset(name for name, construct in CONSTRUCTS.items() if dialect in construct.spellings)
+
+
+@cache
+def with_role(*roles: Role) -> frozenset[str]:
+    return frozenset(name for name, construct in CONSTRUCTS.items() if construct.role in roles)
+
+
+def family_word(family: str) -> str:
+    """A family as contracts write it."""
+    return family.replace(" ", "-")
+
+
+def named(words: Iterable[str]) -> frozenset[str]:
+    """The constructs that the words name, each a family or a single construct."""
+    words = set(words)
+    return frozenset(name for name, row in CONSTRUCTS.items() if words & {name, family_word(row.family)})
