@@ -1,0 +1,48 @@
+"""Pieces of GitHub's Markdown in which any text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from .github import inert, one_line
+
+# An underscore inside a word is no emphasis, so NOT_WITNESSED stays readable in the source too.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+# The empty comment keeps `@name` from notifying anyone.
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@<!---->"})
+
+
+def text(words: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(words)).translate(_ENTITIES)
+
+
+def _ticks(words: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", words))])
+
+
+def code(words: str) -> str:
+    words = one_line(words)
+    # Inside a code span a bar is spelled one way in a table and another outside it.
+    return f"<code>{text(words)}</code>" if re.search(r"[`|<]", words) else f"`{words}`" if words else ""
+
+
+def link(label: str, url: str) -> str:
+    """Only a web address becomes a link."""
+    if not url.lower().startswith(("http://", "https://")):
+        return f"{text(label)}: {code(url)}"
+    return f"[{text(label)}]({quote(url, safe=':/?#@&=+,;%', errors='replace')})"
+
+
+def fenced(lines: str, language: str = "text") -> str:
+    fence = _ticks(lines, 3)
+    return f"{fence}{language}\n{inert(lines)}\n{fence}"
+
+
+def folded(summary: str, body: str) -> str:
+    """Both arguments are Markdown already."""
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The cells are Markdown already: make them with `text`, `code` and `link`."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
