@@ -1,0 +1,72 @@
+"""Identifies code that Counterfarm did not install: a maintainer's build, or a package beside its own."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..engine.errors import InputError
+from .processes import ProgramError, run
+
+# Dependencies and by-products, which can be huge and change when the code does not.
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "target", "venv", "witnesses"}
+
+
+class Build(Struct, frozen=True):
+    path: Path
+    commit: str  # Empty outside a git repository.
+    content_hash: str
+
+    @property
+    def version(self) -> str:
+        """Short, and different for an edit that has not been committed."""
+        return "+".join(filter(None, (self.commit[:12], self.content_hash.partition(":")[2][:8])))
+
+
+def _listing_hash(entries: Iterable[tuple[str, str]]) -> str:
+    listing = "".join(f"{digest}  {name}\n" for name, digest in sorted(entries))
+    return f"files-sha256:{hashlib.sha256(os.fsencode(listing)).hexdigest()}"
+
+
+def _files(root: Path) -> Iterator[Path]:
+    if root.is_file():
+        yield root
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name not in _SKIPPED_FOLDERS and not name.startswith(".")]
+        paths = (Path(folder, name) for name in names if not name.startswith("."))
+        yield from filter(Path.is_file, paths)
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def local_build(path: Path | str) -> Build:
+    root = Path(path).resolve()
+    if not root.exists():
+        raise InputError(f"{path}: there is no such build. Give the path of its folder.")
+    try:
+        content = _listing_hash((str(file.relative_to(root)), _file_hash(file)) for file in _files(root))
+    except OSError as error:
+        raise InputError(
+            f"{error.filename}: cannot read this part of the build: {error.strerror}."
+        ) from error
+    try:
+        folder = root if root.is_dir() else root.parent
+        commit = run(["git", "-C", folder, "rev-parse", "--verify", "HEAD"], failure="no commit").strip()
+    except ProgramError:
+        commit = ""
+    return Build(root, commit, content)
+
+
+@cache
+def installed_hash(package: str) -> str:
+    """Of a package in Counterfarm's own environment. Its wheel is gone, but its files' hashes are listed."""
+    files = distribution(package).files or []
+    own = (file for file in files if file.parts[0] != ".." and not file.parts[0].endswith(".dist-info"))
+    return _listing_hash((str(file), file.hash.value) for file in own if file.hash)

@@ -1,0 +1,40 @@
+"""Asks and installs from the registry that the user's npm is set up for."""
+
+import json
+from pathlib import Path
+
+from . import programs
+from .processes import run
+from .settings import settings
+
+
+def downloads() -> Path:
+    """npm's store of tarballs, kept inside the cache so that pruning bounds it too."""
+    return settings().cache / "downloads" / "npm"
+
+
+def _npm(*arguments: str | Path, failure: str) -> str:
+    node = programs.node()
+    # npm's own retries would wait over a minute to report a registry that is down.
+    patience = ["--fetch-retry-mintimeout=1000", "--fetch-retry-maxtimeout=4000"]
+    quiet = ["--no-update-notifier", "--no-audit", "--no-fund", "--loglevel=error", "--logs-max=0"]
+    command = [node.beside("npm"), *arguments, f"--cache={downloads()}", *patience, *quiet]
+    return run(command, failure=failure, variables={"PATH": node.search_path}, cwd="/")
+
+
+def versions(package: str) -> list[str]:
+    failure = f"could not list the versions of {package}"
+    listed = json.loads(_npm("view", package, "versions", "--json", failure=failure))
+    return [listed] if isinstance(listed, str) else listed
+
+
+def install(folder: Path, pins: dict[str, str]) -> dict[str, str]:
+    folder.mkdir()
+    (folder / "package.json").write_text(
+        json.dumps({"private": True, "type": "module", "dependencies": pins})
+    )
+    package, version = next(iter(pins.items()))
+    failure = f"could not install {package} {version}"
+    _npm("install", f"--prefix={folder}", "--ignore-scripts", "--package-lock", failure=failure)
+    locked = json.loads((folder / "package-lock.json").read_bytes())["packages"]
+    return {name: locked[f"node_modules/{name}"].get("integrity", "") for name in pins}

@@ -1,0 +1,90 @@
+"""Pinned versions of PyPI and npm packages, each in an environment of its own in the cache."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from packaging.version import InvalidVersion, Version
+
+from ..engine.errors import InputError
+from . import npm, programs, pypi
+from .installs import install_once, require_downloads
+from .processes import ProgramError
+from .settings import settings
+
+Registry = Literal["pypi", "npm"]
+
+# A bundle may name a version, so a version can never be a range, a tag, a path or a URL.
+_EXACT = re.compile(r"\d+(\.\d+)+[0-9A-Za-z.+-]{0,48}")
+
+
+class Environment(Struct, frozen=True):
+    folder: Path  # Holds `node_modules`, or is the virtual environment.
+    program: Path  # The python or node that runs it.
+    hashes: dict[str, str]  # Each package asked for: its wheel's "sha256:…", or npm's integrity value.
+
+
+def _parsed(version: str) -> Version | None:
+    try:
+        return Version(version)
+    except InvalidVersion:
+        return None
+
+
+def published_versions(registry: Registry, package: str, *, oldest: str = "0") -> list[str]:
+    """The releases that the registry serves, oldest first, without pre-releases. It asks on every call."""
+    require_downloads(f"listing the versions of {package}")
+    listed = pypi.versions(package) if registry == "pypi" else npm.versions(package)
+    releases = ((parsed, text) for text in listed if "-" not in text and (parsed := _parsed(text)))
+    return [
+        text for parsed, text in sorted(releases) if not parsed.is_prerelease and parsed >= Version(oldest)
+    ]
+
+
+def _unknown_version(registry: Registry, package: str, version: str) -> InputError | None:
+    known = published_versions(registry, package)
+    if version in known or not known:
+        return None
+    close = [text for text in known if text.startswith(f"{version}.")][-1:] or get_close_matches(
+        version, known, 1
+    )
+    hint = f' Did you mean "{close[0]}"?' if close else ""
+    return InputError(f'{package} has no version "{version}" to install.{hint} The newest is {known[-1]}.')
+
+
+def _install(
+    registry: Registry,
+    pins: dict[str, str],
+    program: str,
+    fill: Callable[[Path, dict[str, str]], dict[str, str]],
+) -> tuple[Path, dict[str, str]]:
+    (package, version), *extras = pins.items()
+    if not _EXACT.fullmatch(version):
+        raise InputError(f'"{version}" is not an exact version of {package}, such as 1.2.3.')
+    name = f"{package.lstrip('@').replace('/', '-')}-{version}"
+    if extras:
+        name += "-" + hashlib.sha256(repr(sorted(extras)).encode()).hexdigest()[:8]
+    folder = settings().cache / registry / name
+    try:
+        return folder, install_once(
+            folder, f"{package} {version}", program, lambda: fill(folder, pins)
+        ).hashes
+    except ProgramError as error:
+        raise _unknown_version(registry, package, version) or error from None
+
+
+def python_environment(package: str, version: str, extras: Mapping[str, str] | None = None) -> Environment:
+    """Wheels only, on a Python that this version has wheels for. `extras` are further names and versions."""
+    folder, hashes = _install("pypi", {package: version, **(extras or {})}, "bin/python", pypi.install)
+    return Environment(folder, folder / "bin" / "python", hashes)
+
+
+def node_environment(package: str, version: str, extras: Mapping[str, str] | None = None) -> Environment:
+    """No package's script runs. `extras` are further names and versions."""
+    node = programs.node()
+    folder, hashes = _install("npm", {package: version, **(extras or {})}, "node_modules", npm.install)
+    return Environment(folder, node.path, hashes)

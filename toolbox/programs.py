@@ -1,0 +1,184 @@
+"""Finds Postgres, Redis and Node on this machine, and installs what is missing from conda-forge."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..engine.errors import InputError
+from .accounts import reachable, reachable_cache
+from .installs import install_once, read_receipt
+from .processes import ProgramError, run
+from .settings import settings
+
+CONDAS = ("micromamba", "mamba", "conda")
+HOMEBREW = ("/opt/homebrew/opt", "/usr/local/opt", "/home/linuxbrew/.linuxbrew/opt")
+
+
+class MissingProgramError(InputError):
+    """A program is not here and cannot be installed. The message names what to install."""
+
+
+class Need(Struct, frozen=True):
+    """A program that is wanted: its first command, and the others that must lie beside it."""
+
+    title: str
+    commands: tuple[str, ...]
+    package: str  # On conda-forge.
+    cure: str = ""
+    oldest: int | None = None
+    major: int | None = None
+    places: tuple[str, ...] = ()  # Patterns of folders where packagers keep it off PATH.
+    drops_root: bool = False
+
+    def __str__(self) -> str:
+        if self.major:
+            return f"{self.title} {self.major}"
+        return f"{self.title} {self.oldest} or later" if self.oldest else self.title
+
+
+class Program(Struct, frozen=True):
+    path: Path
+    version: str
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0] or 0)
+
+    def beside(self, command: str) -> Path:
+        return self.path.with_name(command)
+
+    @property
+    def search_path(self) -> str:
+        """A PATH on which this program comes first, for scripts such as npm that look it up there."""
+        return os.pathsep.join([str(self.path.parent), *os.get_exec_path()])
+
+
+POSTGRES = Need(
+    "Postgres",
+    ("postgres", "initdb"),
+    "postgresql",
+    "apt install postgresql, or brew install postgresql@18",
+    oldest=14,
+    places=(
+        "/usr/lib/postgresql/*/bin",
+        "/usr/pgsql-*/bin",
+        *(f"{root}/postgresql*/bin" for root in HOMEBREW),
+    ),
+    drops_root=True,
+)
+REDIS = Need("Redis", ("redis-server",), "redis-server", "apt install redis-server, or brew install redis", 6)
+NODE = Need(
+    "Node",
+    ("node", "npm"),
+    "nodejs",
+    "brew install node, or your system's nodejs and npm packages if they are that new",
+    oldest=22,
+    places=tuple(f"{root}/node*/bin" for root in HOMEBREW),
+)
+
+_provided: dict[tuple[Need, Path], Program] = {}
+
+
+def conda() -> str | None:
+    return next(filter(None, map(shutil.which, CONDAS)), None)
+
+
+def _prefix(need: Need) -> Path:
+    cache = reachable_cache() if need.drops_root else settings().cache
+    name = f"{need.package}-{need.major}" if need.major else need.package.replace("=", "-")
+    return cache / "programs" / name
+
+
+def _inspect(need: Need, path: Path) -> Program | None:
+    if not all(os.access(path.with_name(command), os.X_OK) for command in need.commands):
+        return None
+    if need.drops_root and not reachable(path.resolve().parent):
+        return None
+    if not (need.oldest or need.major):
+        return Program(path, "")
+    try:
+        found = re.search(r"\d+(\.\d+)*", run([path, "--version"], failure=str(path), seconds=60))
+    except ProgramError:
+        return None
+    program = Program(path, found[0] if found else "")
+    fits = program.major == need.major if need.major else program.major >= (need.oldest or 0)
+    return program if fits else None
+
+
+def _system_folders(need: Need) -> Iterator[Path]:
+    yield from (Path(folder).absolute() for folder in os.get_exec_path())
+    for pattern in need.places:
+        yield from sorted(Path("/").glob(pattern.lstrip("/")), reverse=True)
+
+
+def _on_system(need: Need) -> Program | None:
+    found = (_inspect(need, folder / need.commands[0]) for folder in _system_folders(need))
+    return next(filter(None, found), None)
+
+
+def find(need: Need) -> Program | None:
+    """The system's own, or else one installed earlier. Nothing is downloaded."""
+    prefix = _prefix(need)
+    return _on_system(need) or (
+        _inspect(need, prefix / "bin" / need.commands[0]) if read_receipt(prefix) else None
+    )
+
+
+def _from_conda_forge(need: Need) -> Program:
+    prefix, installer = _prefix(need), conda()
+    if installer is None and not read_receipt(prefix):
+        how = f" ({need.cure})" if need.cure and not need.major else ""
+        raise MissingProgramError(
+            f"{need} is not installed. Install it{how}, "
+            "or put micromamba on PATH and Counterfarm will fetch it from conda-forge."
+        )
+    bound = f"={need.major}" if need.major else f">={need.oldest}" if need.oldest else ""
+
+    def fill() -> dict[str, str]:
+        if need.drops_root and prefix.parent.parent != settings().cache:
+            for folder in (prefix.parent, prefix.parent.parent):
+                folder.chmod(0o755)  # Counterfarm's own shared folders, whatever root's umask is.
+        create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+        command = [installer or CONDAS[0], *create, "--prefix", prefix, need.package + bound]
+        run(command, failure=f"could not install {need} from conda-forge", umask=0o022)
+        return {}
+
+    path = prefix / "bin" / need.commands[0]
+    install_once(prefix, f"{need} from conda-forge", f"bin/{path.name}", fill)
+    if program := _inspect(need, path):
+        return program
+    raise MissingProgramError(f"{path} does not run as {need}. Remove {prefix} and try again.")
+
+
+def provide(need: Need) -> Program:
+    key = (need, settings().cache)
+    if key not in _provided or not _provided[key].path.exists():
+        _provided[key] = _on_system(need) or _from_conda_forge(need)
+    return _provided[key]
+
+
+def postgres(major: int | None = None) -> Program:
+    return provide(replace(POSTGRES, major=major))
+
+
+def redis() -> Program:
+    return provide(REDIS)
+
+
+def node() -> Program:
+    return provide(NODE)
+
+
+def python(version: str) -> Path:
+    """A Python such as "3.11" from conda-forge, for packages that have no wheels for this one."""
+    return _from_conda_forge(Need(f"Python {version}", (f"python{version}",), f"python={version}")).path
+
+
+def tool(command: str, package: str | None = None) -> Path:
+    """Any other program that conda-forge has, as in `tool("promtool", "prometheus")`."""
+    return provide(Need(command, (command,), package or command)).path

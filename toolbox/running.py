@@ -1,0 +1,72 @@
+"""Where the farm is: in the environment, or else in the record that a running `up` keeps in its home."""
+
+import contextlib
+import fcntl
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from ..engine.errors import InputError
+from .settings import settings
+
+
+class FarmUrls(msgspec.Struct, frozen=True):
+    database_url: str
+    broker_url: str | None = None
+    public_url: str | None = None
+    format: int = 1
+
+    def __repr__(self) -> str:
+        return f"FarmUrls(public_url={self.public_url!r})"  # The others hold passwords.
+
+    def require_broker(self) -> str:
+        if self.broker_url is None:
+            raise InputError("COUNTERFARM_BROKER_URL is not set. Set it to the farm's redis:// URL.")
+        return self.broker_url
+
+
+def _record() -> Path:
+    return settings().home / "farm.json"
+
+
+def running_up() -> FarmUrls | None:
+    """The `up` of this home. It holds a lock on its record, so a killed one's record does not count."""
+    with contextlib.suppress(OSError, msgspec.DecodeError), _record().open("rb") as record:
+        try:
+            fcntl.flock(record, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return msgspec.json.decode(record.read(), type=FarmUrls)
+    return None
+
+
+def find_farm() -> FarmUrls | None:
+    given = settings()
+    if given.database_url:
+        return FarmUrls(given.database_url, given.broker_url, given.public_url)
+    return running_up()
+
+
+def farm_urls() -> FarmUrls:
+    if urls := find_farm():
+        return urls
+    raise InputError(
+        f"no farm is running in {settings().home}. "
+        "Start one with counterfarm up, or set COUNTERFARM_DATABASE_URL and COUNTERFARM_BROKER_URL."
+    )
+
+
+@contextlib.contextmanager
+def announced(urls: FarmUrls) -> Iterator[None]:
+    """Let other commands find this farm for as long as the block runs."""
+    draft = _record().with_suffix(".new")
+    draft.touch(mode=0o600)
+    with draft.open("wb") as record:
+        fcntl.flock(record, fcntl.LOCK_EX)
+        record.write(msgspec.json.encode(urls))
+        record.flush()
+        draft.replace(_record())
+        try:
+            yield
+        finally:
+            _record().unlink(missing_ok=True)

@@ -1,0 +1,244 @@
+"""Private Postgres and Redis servers: on loopback, behind a random password, gone with their parent."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+import psycopg
+from psycopg import sql
+
+from ..engine.errors import InputError
+from . import programs
+from .accounts import hand_over, reachable, unprivileged
+from .processes import Process, ProgramError, run
+
+HOST = "127.0.0.1"
+START_SECONDS = 120.0  # Crash recovery on a busy machine.
+PORT_ATTEMPTS = 3  # Another program can take a free port before the server binds it.
+SUPERUSER = "counterfarm"
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def write_private(path: Path, text: str) -> None:
+    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text)
+
+
+class Server(ABC):
+    """Without a `folder` it lives in a temporary one. After `stop` or `kill`, `start` reuses the URL."""
+
+    title: str
+
+    def __init__(self, folder: Path | None, port: int | None) -> None:
+        self._scratch = None if folder else Path(tempfile.mkdtemp(prefix="counterfarm-"))
+        self.folder = folder or self._scratch or Path()
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.log = self.folder / "server.log"
+        self.port = port or 0
+        self.process: Process | None = None
+        secret = self.folder / "password"
+        if not secret.exists():
+            write_private(secret, secrets.token_hex(16))
+        self.password = secret.read_text().strip()
+
+    @abstractmethod
+    def _launch(self) -> Process: ...
+
+    @abstractmethod
+    def _answers(self) -> bool: ...
+
+    def start(self) -> None:
+        ports = [self.port] if self.port else [free_port() for _ in range(PORT_ATTEMPTS)]
+        for self.port in ports:
+            self.kill()
+            self.process = self._launch()
+            deadline = time.monotonic() + START_SECONDS
+            while self.process.running and time.monotonic() < deadline:
+                if self._answers():
+                    return
+                time.sleep(0.05)
+        self.kill()
+        raise ProgramError(f"{self.title} did not start", self.log.read_text(errors="replace"))
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.stop()
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+
+    def close(self) -> None:
+        self.stop()
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Postgres(Server):
+    """`url` is the superuser's. `options` are server settings; a temporary server does not sync to disk."""
+
+    title = "Postgres"
+
+    def __init__(
+        self,
+        folder: Path | None = None,
+        *,
+        major: int | None = None,
+        port: int | None = None,
+        options: Mapping[str, str] | None = None,
+    ) -> None:
+        # Only the major version that wrote a data folder can read it.
+        if folder and (written := folder / "data" / "PG_VERSION").exists():
+            major = int(written.read_text())
+        self.program = programs.postgres(major)
+        super().__init__(folder, port)
+        self._data = self.folder / "data"
+        self._options = {
+            "listen_addresses": HOST,
+            "unix_socket_directories": "",
+            "jit": "off",
+            "fsync": "on" if folder else "off",
+            **(options or {}),
+        }
+
+    @property
+    def url(self) -> str:
+        return self.url_of("postgres")
+
+    def url_of(self, database: str) -> str:
+        return f"postgresql://{SUPERUSER}:{self.password}@{HOST}:{self.port}/{database}"
+
+    def create_database(self, name: str) -> str:
+        """Create it unless it exists, and return its URL."""
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            if not connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
+                connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        return self.url_of(name)
+
+    def drop_database(self, name: str) -> None:
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(sql.Identifier(name)))
+
+    def _route(self, folder: Path, descriptor: int) -> str:
+        """The path by which the server's account gets into a folder that is its own."""
+        if sys.platform == "linux" and unprivileged():
+            # An open descriptor leads there without a permission being loosened on the way.
+            return f"/proc/self/fd/{descriptor}"
+        if self._scratch:
+            hand_over(self._scratch)
+        elif not reachable(folder.parent):
+            raise InputError(f"Postgres cannot run as root in {self.folder}. Run as an ordinary user.")
+        return str(folder)
+
+    def _initialise(self) -> None:
+        draft = self.folder / "data.new"
+        shutil.rmtree(draft, ignore_errors=True)
+        (draft / "data").mkdir(mode=0o700, parents=True)
+        write_private(draft / "password", self.password)
+        for path in (draft, draft / "data", draft / "password"):
+            hand_over(path)
+        descriptor = os.open(draft, os.O_RDONLY)
+        try:
+            route = self._route(draft, descriptor)
+            command = [self.program.beside("initdb"), f"--pgdata={route}/data", f"--pwfile={route}/password"]
+            command += [f"--username={SUPERUSER}", "--auth=scram-sha-256", "--locale=C", "--encoding=UTF8"]
+            command += ["--no-sync"] if self._scratch else []
+            failure = f"Postgres could not create its data in {self.folder}"
+            run(command, failure=failure, pass_fds=[descriptor], **self._surroundings())
+        finally:
+            os.close(descriptor)
+        (draft / "data").rename(self._data)
+        shutil.rmtree(draft)
+
+    def _surroundings(self) -> dict:
+        # A valid locale keeps macOS's libraries from starting threads, which Postgres refuses.
+        return {"cwd": "/", "env": {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}, **unprivileged()}
+
+    def _launch(self) -> Process:
+        if not self._data.exists():
+            self._initialise()
+        options = [f"--{name}={value}" for name, value in self._options.items()]
+        descriptor = os.open(self._data, os.O_RDONLY)
+        try:
+            return Process(
+                [
+                    self.program.path,
+                    "-D",
+                    self._route(self._data, descriptor),
+                    f"--port={self.port}",
+                    *options,
+                ],
+                log=self.log,
+                stop_signal=signal.SIGINT,  # SIGTERM would wait for every client to leave.
+                scratch=self._scratch,
+                pass_fds=[descriptor],
+                **self._surroundings(),
+            )
+        finally:
+            os.close(descriptor)
+
+    def _answers(self) -> bool:
+        try:
+            psycopg.connect(self.url, connect_timeout=10).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+
+class Redis(Server):
+    """It saves nothing: whatever matters is in Postgres."""
+
+    title = "Redis"
+
+    def __init__(self, folder: Path | None = None, *, port: int | None = None) -> None:
+        self.program = programs.redis()
+        super().__init__(folder, port)
+
+    @property
+    def url(self) -> str:
+        return f"redis://:{self.password}@{HOST}:{self.port}/0"
+
+    def _launch(self) -> Process:
+        # In a file, because other users can read a command line.
+        configuration = self.folder / "redis.conf"
+        write_private(configuration, f'bind {HOST}\nport {self.port}\nrequirepass {self.password}\nsave ""\n')
+        return Process(
+            [self.program.path, configuration],
+            log=self.log,
+            scratch=self._scratch,
+            cwd=self.folder,
+            env={"PATH": os.defpath, "LC_ALL": "C"},
+        )
+
+    def _answers(self) -> bool:
+        import redis  # Slow to import, and a hunt on Postgres has no use for it.
+
+        try:
+            with redis.Redis.from_url(self.url, socket_timeout=10) as client:
+                return bool(client.ping())
+        except redis.RedisError:
+            return False

@@ -1,0 +1,62 @@
+"""Every `COUNTERFARM_*` variable, read once."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+from msgspec import Struct
+
+from ..engine.errors import InputError
+
+PREFIX = "COUNTERFARM_"
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+
+
+class Settings(Struct, frozen=True):
+    """The URLs are those of the environment alone. `running.farm_urls` also finds a running `up`."""
+
+    home: Path
+    cache: Path
+    database_url: str | None
+    broker_url: str | None
+    public_url: str | None
+    token: str | None
+    offline: bool
+
+    def __repr__(self) -> str:
+        return f"Settings(home={self.home}, cache={self.cache})"  # The rest may hold passwords.
+
+
+def _text(name: str) -> str | None:
+    return os.environ.get(PREFIX + name, "").strip() or None
+
+
+def _folder(name: str, default: Path) -> Path:
+    return Path(_text(name) or default).expanduser().resolve()
+
+
+def _switch(name: str) -> bool:
+    word = _text(name) or "0"
+    if word.lower() not in _SWITCH:
+        raise InputError(f'{PREFIX}{name} must be 1 or 0, not "{word}".')
+    return _SWITCH[word.lower()]
+
+
+@cache
+def settings() -> Settings:
+    return Settings(
+        home=_folder("HOME", platformdirs.user_data_path("counterfarm")),
+        cache=_folder("CACHE", platformdirs.user_cache_path("counterfarm")),
+        database_url=_text("DATABASE_URL"),
+        broker_url=_text("BROKER_URL"),
+        public_url=(_text("PUBLIC_URL") or "").rstrip("/") or None,
+        token=_text("TOKEN"),
+        offline=_switch("OFFLINE"),
+    )
+
+
+def forbid_downloads() -> None:
+    """From now on, this process and its children use only what is installed already."""
+    os.environ[PREFIX + "OFFLINE"] = "1"
+    settings.cache_clear()
