@@ -1,0 +1,20 @@
+"""What a child sees of the environment."""
+
+import os
+
+_NEEDED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+# The same on every machine, so that a witness replays anywhere.
+_FIXED = {"TZ": "UTC", "LANG": "C.UTF-8", "RUST_BACKTRACE": "0", "PYTHONHASHSEED": "0"}
+
+
+def bare_environment() -> dict[str, str]:
+    """For a published engine, which needs nothing of the user's."""
+    return {name: os.environ[name] for name in _NEEDED if name in os.environ} | _FIXED
+
+
+def callers_environment(slot: int) -> dict[str, str]:
+    """For the user's own code: all that the user has set, less the farm's own settings."""
+    kept = {
+        name: value for name, value in os.environ.items() if not name.startswith(("COUNTERFARM_", "CELERY_"))
+    }
+    return {"RUST_BACKTRACE": "0", **kept, "COUNTERFARM_SLOT": str(slot)}

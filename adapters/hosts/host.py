@@ -1,0 +1,148 @@
+"""Serves the adapter protocol for a driver written in Python: `python host.py DRIVER.py`.
+
+The driver's file defines `Driver(hello)`, with `describe()`, a generator `run(request)` that yields one
+answer a step, and optionally `close()`. A file that sets `FORKS = True` is imported once and served by a
+fork, so that a crash costs a new fork instead of a new interpreter.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import math
+import os
+import signal
+import sys
+import traceback
+import types
+from typing import Any
+
+PROTOCOL = 1
+CHANNEL = 3
+PACKAGE = "counterfarm_hosts"
+
+_TAGS = {"$int": int, "$real": float, "$blob": bytes.fromhex, "$object": dict}
+
+
+def untag(document: dict[str, Any]) -> Any:
+    if len(document) == 1:
+        [(key, spelling)] = document.items()
+        if key in _TAGS:
+            return _TAGS[key](spelling)
+    return document
+
+
+def tag(value: Any) -> Any:
+    """Plain JSON data for a value. The parent reads integers of any size, so they need no tag."""
+    if isinstance(value, (list, tuple)):
+        return [tag(item) for item in value]
+    if isinstance(value, dict):
+        if len(value) == 1 and next(iter(value)) in _TAGS:
+            return {"$object": [[key, tag(item)] for key, item in value.items()]}
+        return {key: tag(item) for key, item in value.items()}
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return {"$blob": value.hex()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$real": json.dumps(value)}
+    return value
+
+
+def _foreign(value: Any) -> Any:
+    """A driver's own types: a decimal is the number that it is, and anything else its text."""
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return tag(value)
+    if type(value).__name__ == "Decimal":
+        return int(value) if value.is_finite() and value.as_tuple().exponent >= 0 else tag(float(value))
+    return str(value)
+
+
+_encode = json.JSONEncoder(
+    separators=(",", ":"), allow_nan=False, check_circular=False, default=_foreign
+).encode
+
+
+def _line(message: dict[str, Any]) -> bytes:
+    # Rows rarely need tags, and walking them in Python costs more than running the query.
+    answers = message.get("answers", ())
+    if any(type(answer) is dict and "value" in answer for answer in answers):
+        message = tag(message)
+    try:
+        return _encode(message).encode() + b"\n"
+    except ValueError:
+        return _encode(tag(message)).encode() + b"\n"
+
+
+def send(message: dict[str, Any]) -> None:
+    line = memoryview(_line(message))
+    while line:
+        line = line[os.write(CHANNEL, line) :]
+
+
+def _refuse(error: BaseException) -> None:
+    traceback.print_exc()
+    send({"failed": f"{type(error).__name__}: {error}"})
+
+
+def serve(module: Any) -> None:
+    driver = None
+    try:
+        with open(CHANNEL, "rb", closefd=False) as channel:
+            for line in channel:
+                request = json.loads(line, object_hook=untag)
+                try:
+                    if request["type"] == "hello":
+                        driver = module.Driver(request)
+                        send({"protocol": PROTOCOL, **driver.describe()})
+                    elif driver is None:
+                        send({"failed": "the first request must be hello"})
+                    elif request["stream"]:
+                        for answer in driver.run(request):
+                            send({"answers": [answer]})
+                        send({"answers": [], "done": True})
+                    else:
+                        send({"answers": list(driver.run(request)), "done": True})
+                except (MemoryError, ConnectionResetError, BrokenPipeError):
+                    raise
+                except Exception as error:
+                    _refuse(error)
+    finally:
+        if hasattr(driver, "close"):
+            driver.close()  # pyright: ignore[reportOptionalMemberAccess]
+
+
+def _serve_by_forks(module: Any) -> None:
+    """Each fork serves until it dies, and its death is reported in its place."""
+    while True:
+        worker = os.fork()
+        if worker == 0:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            serve(module)
+            return
+        signal.signal(signal.SIGTERM, lambda *_, worker=worker: os.kill(worker, signal.SIGKILL))
+        status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+        if status in (0, -signal.SIGKILL):
+            if status:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return
+        os.write(CHANNEL, b"\n" + _line({"died": status}))
+
+
+def main() -> None:
+    os.set_inheritable(CHANNEL, False)
+    # A user's module is found as `python -c` would find it. The drivers beside this file must hide nothing.
+    if not sys.flags.isolated:
+        sys.path[0] = ""
+    # The driver's folder becomes a package, so that it can import its neighbours as it does in the parent.
+    folder, file = os.path.split(sys.argv[1])
+    sys.modules[PACKAGE] = types.ModuleType(PACKAGE)
+    sys.modules[PACKAGE].__path__ = [folder]
+    try:
+        module = importlib.import_module(f"{PACKAGE}.{file.removesuffix('.py')}")
+    except Exception as error:
+        _refuse(error)
+    else:
+        (_serve_by_forks if getattr(module, "FORKS", False) else serve)(module)
+
+
+if __name__ == "__main__":
+    main()

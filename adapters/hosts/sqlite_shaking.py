@@ -1,0 +1,78 @@
+"""Makes a connection take the other choice wherever SQLite's releases and builds are free to differ.
+
+Releases up to 3.51 spell a real with 15 digits and later ones with 17, and LIKE matches blobs in some
+builds only. Neither has a switch, so the functions that would show the difference are replaced.
+"""
+
+from __future__ import annotations
+
+import re
+from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import partial
+from typing import Any
+
+import apsw
+
+READS_TEXT = (
+    *("like", "glob", "length", "octet_length", "substr", "substring", "instr", "replace", "hex", "unhex"),
+    *("trim", "ltrim", "rtrim", "upper", "lower", "concat", "concat_ws", "quote"),
+)
+_LONG_REAL = re.compile(r"\d+\.\d+(?:e[+-]\d+)?")
+_ALL_DIGITS = Context(prec=400, rounding=ROUND_HALF_UP)
+
+
+def _fifteen_digits(number: float) -> str:
+    digits, mark, exponent = f"{number:.15g}".partition("e")
+    return f"{digits if '.' in digits else digits + '.0'}{mark}{exponent}"
+
+
+def _respelled(found: re.Match[str]) -> str:
+    digits = found[0].partition("e")[0].replace(".", "").lstrip("0")
+    return _fifteen_digits(float(found[0])) if len(digits) > 15 else found[0]
+
+
+def shortened(value: Any) -> Any:
+    """Text or a blob with each real that is spelled in it cut to 15 digits."""
+    if isinstance(value, bytes):
+        return shortened(value.decode("latin-1")).encode("latin-1")
+    return _LONG_REAL.sub(_respelled, value) if isinstance(value, str) else value
+
+
+class Shaker:
+    def __init__(self) -> None:
+        self._plain = apsw.Connection(":memory:").cursor()
+        self._matches_blobs = "LIKE_DOESNT_MATCH_BLOBS" in apsw.compile_options
+
+    def shake(self, connection: Any, script: str) -> None:
+        """`script` is all that the connection will run, in small letters."""
+        known = self._plain.execute("SELECT name, narg FROM pragma_function_list WHERE builtin").fetchall()
+        for name, arity in known:
+            if name in READS_TEXT and name in script:
+                function = partial(self._call_with_short_reals, name)
+                connection.createscalarfunction(name, function, max(arity, -1), deterministic=True)
+        connection.createscalarfunction("round", self._round, 2, deterministic=True)
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        return self._plain.execute(f"SELECT {name}({', '.join('?' * len(arguments))})", arguments).fetchall()[
+            0
+        ][0]
+
+    def _call_with_short_reals(self, name: str, *arguments: Any) -> Any:
+        if name in ("like", "glob") and bytes in map(type, arguments[:2]):
+            if not self._matches_blobs:
+                return 0
+            arguments = tuple(item.decode() if isinstance(item, bytes) else item for item in arguments)
+        texts = [self._call("trim", item) if isinstance(item, float) else item for item in arguments]
+        short = [shortened(text) for text in texts]
+        return self._call(
+            name,
+            *(old if new == text else new for old, text, new in zip(arguments, texts, short, strict=True)),
+        )
+
+    def _round(self, number: Any, places: Any) -> Any:
+        """Older releases round the digits that they print, and newer ones the exact value."""
+        if not (
+            isinstance(number, float) and isinstance(places, int) and 0 < places < 15 and abs(number) < 1e15
+        ):
+            return self._call("round", number, places)
+        return float(_ALL_DIGITS.quantize(Decimal(f"{number:.15g}"), Decimal(10) ** -places))

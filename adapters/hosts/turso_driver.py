@@ -1,0 +1,83 @@
+"""Turso through any pyturso from 0.3.2."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import turso  # pyright: ignore[reportMissingImports]
+
+FORKS = True
+
+# Turso has no switch for file access. A statement's kind is its first word, and it runs only one at a time,
+# but comments may stand anywhere, so any statement that holds the words outside a string is refused.
+_STRINGS = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'|\"[^\"]*\"|`[^`]*`|\[[^\]]*\]", re.DOTALL)
+_TOUCHES_FILES = re.compile(
+    r"\battach\b|\bvacuum\b.*\binto\b|\bload_extension\b|\b(read|write)file\b|\bvirtual\s+table\b.*\bcsv\b",
+    re.DOTALL,
+)
+_FILE_WORDS = ("attach", "vacuum", "load_extension", "readfile", "writefile", "csv")
+
+
+def touches_files(statement: str) -> bool:
+    def bare(found: re.Match[str]) -> str:
+        # A function or module may be named in quotes.
+        return f" {found[0][1:-1]} " if found[0][1:-1] in _FILE_WORDS[2:] else " "
+
+    return bool(_TOUCHES_FILES.search(_STRINGS.sub(bare, statement.lower())))
+
+
+class Driver:
+    def __init__(self, hello: dict[str, Any]) -> None:
+        self._file = hello.get("file")
+        self._options: dict[str, Any] = {"isolation_level": None}
+        self._prefix = ""
+        try:
+            turso.connect(":memory:", **self._options).close()
+        except TypeError:
+            # 0.3 begins a transaction before any statement that starts with a verb of writing.
+            self._options, self._prefix = {}, "/**/ "
+
+    def describe(self) -> dict[str, Any]:
+        return {}
+
+    def _connect(self) -> Any:
+        connection = turso.connect(self._file or ":memory:", **self._options)
+        for setting in ("foreign_keys=ON", *(["synchronous=OFF"] if self._file else [])):
+            connection.cursor().execute(f"PRAGMA {setting}").fetchall()
+        return connection
+
+    def run(self, request: dict[str, Any]) -> Iterator[Any]:
+        most_rows, prefix = request["rows"], self._prefix
+        reopens = request["reopens"] if self._file else ()
+        text = "".join(request["steps"]).lower()
+        guarded = any(word in text for word in _FILE_WORDS)
+        if self._file:
+            for leftover in Path(self._file).parent.iterdir():
+                leftover.unlink()
+        connection = self._connect()
+        cursor = connection.cursor()
+        for position, statement in enumerate(request["steps"]):
+            if guarded and touches_files(statement):
+                yield {"unsupported": "file access is off"}
+                continue
+            try:
+                if position in reopens and not getattr(connection, "in_transaction", True):
+                    cursor.close()
+                    connection.close()
+                    connection = self._connect()
+                    cursor = connection.cursor()
+                # A write with RETURNING happens only as its rows are fetched.
+                rows = cursor.execute(prefix + statement).fetchmany(most_rows)
+            except Exception as error:
+                cursor = connection.cursor()
+                yield {"error": type(error).__name__, "message": str(error)}
+                continue
+            if len(rows) < most_rows:
+                yield rows
+            else:
+                cursor = connection.cursor()
+                yield {"unsupported": f"the answer has {most_rows:,} rows or more"}
+        connection.close()

@@ -1,0 +1,87 @@
+"""What all SQL engines share: a dialect, and bounds on what one statement may cost."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ..engine.observation import Observation
+from ..engine.relational.rendering import renderer
+from ..engine.relational.table import spelled_in
+from ..engine.system import Abilities, Difference
+from ..engine.trace import Plan
+from .adapter import Adapter
+from .child import Launch
+from .error_classes import DIALECT_RULES, Rules, classifier
+from .spec import Spec
+from .supervisor import Supervisor
+
+HOSTS = Path(__file__).parent / "hosts"
+LANGUAGES = frozenset({"relational", "script"})
+
+# A statement past one of these is unsupported, not wrong. Generated statements use a few thousand
+# instructions on a few dozen short rows. A pasted script may well build a large table on purpose.
+BOUNDS = {
+    "relational": {"instructions": 500_000, "rows": 5_000, "bytes": 100_000},
+    "script": {"instructions": 50_000_000, "rows": 100_000, "bytes": 10_000_000},
+}
+
+
+def python_host(driver: str, python: str | Path = sys.executable, *, isolated: bool = True) -> list[str]:
+    """The command that serves a driver in `hosts/`. An isolated one sees only its own packages."""
+    return [str(python), *(["-I"] if isolated else []), str(HOSTS / "host.py"), str(HOSTS / f"{driver}.py")]
+
+
+class SqlEngine(Adapter):
+    dialect = "sqlite"
+    differences: tuple[Difference, ...] = ()
+    lacks: frozenset[str] = frozenset()  # Constructs that its dialect spells and it does not promise.
+
+    def render(self, plan: Plan) -> list[str]:
+        return plan.spell(renderer(self.dialect))
+
+    def request(self, plan: Plan) -> dict[str, Any]:
+        return {"steps": self.render(plan), **BOUNDS[plan.trace.language]}
+
+    def promised(self) -> Abilities:
+        semantics = frozenset({"sqlite", "portable"} if self.dialect == "sqlite" else {"portable"})
+        return Abilities(LANGUAGES, semantics, spelled_in(self.dialect) - self.lacks, self.differences)
+
+
+class HostedSqlEngine(SqlEngine):
+    """An engine whose driver runs in a child."""
+
+    rules: Rules = ()  # Tried before those of its dialect.
+    _folder: Path | None = None
+
+    def start(self, spec: Spec, slot: int, launch: Launch, **hello: Any) -> None:
+        if spec.options.get("storage") == "file":
+            self._folder = Path(tempfile.mkdtemp(prefix="counterfarm-data-"))
+            hello["file"] = str(self._folder / "database")
+        classify = classifier([*self.rules, *DIALECT_RULES[self.dialect]])
+        try:
+            self.supervisor = Supervisor(spec, slot, launch, hello, classify=classify)
+        except BaseException:
+            self._remove_folder()
+            raise
+
+    def request(self, plan: Plan) -> dict[str, Any]:
+        request = super().request(plan)
+        if self._folder:
+            request["reopens"] = [at for at, step in enumerate(plan.steps) if step.node.kind == "reopen"]
+        return request
+
+    def run(self, plan: Plan) -> list[Observation]:
+        return self.supervisor.run(self.request(plan))
+
+    def confirm(self, plan: Plan) -> list[Observation]:
+        return self.supervisor.confirm(self.request(plan))
+
+    def close(self) -> None:
+        self.supervisor.close()
+        self._remove_folder()
+
+    def _remove_folder(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,0 +1,100 @@
+"""The table of adapters. A row names its class, which is imported only when a system is opened."""
+
+from enum import Enum, auto
+from functools import cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from ..engine.errors import InputError
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+PLUGIN_GROUP = "counterfarm.adapters"
+
+# Each option's choices, or `float` for a positive number, or `str` for any text.
+Options = dict[str, tuple[str, ...] | type]
+
+
+class Form(Enum):
+    RELEASE = auto()  # name, name@1.2.3, name@latest or name@./path
+    CHOICE = auto()  # name:one-of-a-built-in-list
+    CODE = auto()  # name:the-user's-module-or-file
+    URL = auto()
+
+
+class Entry(Struct, frozen=True):
+    place: str  # "module:Class" in this package, a subclass of `Adapter`.
+    form: Form
+    example: str
+    summary: str
+    options: Options = {}
+
+
+CHILD: Options = {"deadline": float, "memory": float}  # In seconds and in MB.
+SWITCH = ("on", "off")
+STORAGE: Options = {"storage": ("memory", "file")}
+SQLITE: Options = {
+    "shaken": ("0", "1"),
+    "scan": ("forward", "reversed"),
+    "automatic_index": SWITCH,
+    **STORAGE,
+    **CHILD,
+}
+
+ADAPTERS: dict[str, Entry] = {
+    "sqlite": Entry(
+        "sqlite:SQLite", Form.RELEASE, "sqlite@3.41.0.0", "SQLite, by apsw's releases from 3.40", SQLITE
+    ),
+    "turso": Entry(
+        "turso:Turso", Form.RELEASE, "turso@0.8.4", "Turso, by pyturso's releases from 0.3.2", STORAGE | CHILD
+    ),
+    "duckdb": Entry(
+        "duckdb:DuckDB", Form.RELEASE, "duckdb@2.0.1", "DuckDB, from 0.9.1", {"optimizer": SWITCH, **CHILD}
+    ),
+    "postgres": Entry(
+        "postgres:Postgres",
+        Form.RELEASE,
+        "postgres@16",
+        "A private Postgres server",
+        {"planner": ("varied", "default"), "deadline": float},
+    ),
+    "postgresql": Entry(
+        "postgres:Postgres",
+        Form.URL,
+        "postgresql://user@host/database",
+        "A scratch schema on your Postgres server",
+    ),
+    "dbapi": Entry(
+        "dbapi:DbApi",
+        Form.CODE,
+        "dbapi:MODULE?dialect=sqlite&dsn=TEXT",
+        "Any PEP 249 driver",
+        {"dialect": ("sqlite", "postgres", "duckdb"), **CHILD, "dsn": str},
+    ),
+    "mutant": Entry(
+        "mutant:Mutant", Form.CHOICE, "mutant:stale-cache", "SQLite with planted faults, joined by +", CHILD
+    ),
+}
+
+SCHEMES = {"postgres": "postgresql", "postgresql": "postgresql"}
+
+
+@cache
+def plugins() -> "dict[str, EntryPoint]":
+    """Names that other installed packages have registered."""
+    from importlib.metadata import entry_points
+
+    return {point.name.lower(): point for point in entry_points(group=PLUGIN_GROUP)}
+
+
+def plugin_spec(name: str, query: str = "") -> str:
+    """The spec that a registered name stands for: its entry point is a spec's text, or an adapter class."""
+    point = plugins()[name]
+    try:
+        target = point.load()
+    except Exception as error:
+        raise InputError(f'the adapter "{name}" ({point.value}) failed to load: {error!r}.') from error
+    text = target if isinstance(target, str) else f"python:{point.module}:{point.attr}"
+    return f"{text}{'&' if '?' in text else '?'}{query}" if query else text

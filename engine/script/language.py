@@ -1,0 +1,41 @@
+"""Scripts as a language. They are read from files, never generated."""
+
+from collections.abc import Sequence
+from random import Random
+
+from ..contract import Contract
+from ..documents import Document
+from ..errors import InputError
+from ..language import Comparison, Language, Palette, Pass
+from ..trace import Step, Trace
+from ..tree import Node
+from .cuts import PASSES
+from .statements import traits
+
+_NOT_GENERATED = "scripts cannot be generated. Run one with counterfarm replay FILE.sql."
+
+
+class Script(Language):
+    def check(self, contract: Contract, document: Document) -> Contract:
+        raise document.error(("language",), _NOT_GENERATED)
+
+    def generate(self, contract: Contract, palette: Palette, random: Random) -> Trace:
+        raise InputError(_NOT_GENERATED)
+
+    def steps(self, trace: Trace) -> list[Step]:
+        known = [traits(str(node.value)) for node in trace.nodes]
+        steps = [Step(index, node, known[index].writes) for index, node in enumerate(trace.nodes)]
+        # A script that ends in a query has said what to look at. Any other is judged by what it leaves.
+        if steps and steps[-1].writes:
+            tables = dict.fromkeys(statement.table for statement in known if statement.table)
+            steps += [Step(len(known) - 1, Node("dump", "", name), False, f"state:{name}") for name in tables]
+        return steps
+
+    def show(self, node: Node) -> str:
+        return f"SELECT * FROM {node.value}" if node.kind == "dump" else str(node.value)
+
+    def passes(self, contract: Contract) -> Sequence[Pass]:
+        return PASSES
+
+    def comparison(self, step: Step) -> Comparison:
+        return traits(self.show(step.node)).comparison

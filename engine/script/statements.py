@@ -1,0 +1,61 @@
+"""What can be told about a statement from its words, without parsing it."""
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from ..language import Comparison
+from .tokens import outer_words, tokens
+
+_READS = {"SELECT", "VALUES", "WITH", "FROM", "TABLE", "EXPLAIN", "SHOW", "DESCRIBE", "PIVOT", "("}
+_CHANGES = {"INSERT", "UPDATE", "DELETE", "MERGE", "INTO"}
+_ANSWERS = {"PRAGMA", "CALL", "EXECUTE", "FETCH"}
+_SUMS = {"SUM", "AVG", "TOTAL"}
+_CONTROLS = {
+    "BEGIN": "begin",
+    "START": "begin",
+    "COMMIT": "commit",
+    "END": "commit",
+    "ROLLBACK": "rollback",
+    "ABORT": "rollback",
+    "SAVEPOINT": "savepoint",
+    "RELEASE": "release",
+}
+
+
+class Traits(Struct, frozen=True):
+    verb: str
+    writes: bool
+    answers: bool  # It may return rows.
+    control: str  # The construct that it amounts to, if it controls a transaction.
+    table: str  # The table that it creates, as spelled.
+    comparison: Comparison
+
+
+def _created_table(statement: str) -> str:
+    found = list(tokens(statement))
+    words = [token.text for token in found]
+    if words[:1] != ["CREATE"] or "TABLE" not in words[1:4] or "VIRTUAL" in words[1:2]:
+        return ""
+    first = words.index("TABLE") + 1
+    first += 3 * (words[first : first + 3] == ["IF", "NOT", "EXISTS"])
+    last = first + 2 * (words[first + 1 : first + 2] == ["."])
+    return statement[found[first].start : found[last].end] if last < len(found) else ""
+
+
+@lru_cache(maxsize=1024)
+def traits(statement: str) -> Traits:
+    words, outer = [token.text for token in tokens(statement)], outer_words(statement)
+    verb = words[0] if words else ""
+    writes = verb not in _READS or not _CHANGES.isdisjoint(words)
+    control = _CONTROLS.get(verb, "")
+    return Traits(
+        verb=verb,
+        writes=writes,
+        answers=not writes or verb in _ANSWERS or "RETURNING" in outer or verb == "SELECT",
+        control="rollback_to" if control == "rollback" and "TO" in outer else control,
+        table=_created_table(statement),
+        comparison=Comparison(
+            ordered=not writes and "ORDER" in outer, approximate=not _SUMS.isdisjoint(words)
+        ),
+    )
