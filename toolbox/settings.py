@@ -22,6 +22,7 @@ class Settings(Struct, frozen=True):
     broker_url: str | None
     public_url: str | None
     token: str | None
+    public_read: bool
     offline: bool
 
     def __repr__(self) -> str:
@@ -52,6 +53,7 @@ def settings() -> Settings:
         broker_url=_text("BROKER_URL"),
         public_url=(_text("PUBLIC_URL") or "").rstrip("/") or None,
         token=_text("TOKEN"),
+        public_read=_switch("PUBLIC_READ"),
         offline=_switch("OFFLINE"),
     )
 
