@@ -18,6 +18,7 @@ class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")] = field(name="contract")
     version: Annotated[int, Meta(ge=1)] = 1
     language: str = "relational"
+    weight: Annotated[int, Meta(ge=1, le=100)] = 1  # Its share of the seeds, beside other contracts.
     # In order of preference: a hunt takes the first that both systems promise.
     semantics: tuple[str, ...] = ()
     invariant: Annotated[str, Meta(min_length=1)]

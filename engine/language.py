@@ -29,11 +29,12 @@ class Comparison(Struct, frozen=True):
 
 
 class Palette(Struct, frozen=True):
-    """What a trace may be made of: what both systems promise, and what guidance steers around."""
+    """What a trace may be made of: what both systems promise, and what guidance steers from and to."""
 
     semantics: str
     constructs: frozenset[str]
     avoid: frozenset[str] = frozenset()
+    favour: frozenset[str] = frozenset()
 
 
 class Language(ABC):

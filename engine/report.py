@@ -17,7 +17,7 @@ class Tally(Struct):
     unspecified: int = 0  # Differences that the contract or the row order leaves open.
     mismatches: int = 0
     unshrunk: int = 0  # Mismatches set aside as likely repeats, or for lack of shrinking budget.
-    unconfirmed: int = 0  # Mismatches that did not replay.
+    unconfirmed: int = 0  # Mismatches that did not replay, or that time ran out on.
     faults: int = 0  # Traces lost to the farm's own machinery.
     cpu_seconds: float = 0.0
     repeat_cpu_seconds: float = 0.0  # Spent on mismatches that turned out to be known.
@@ -48,7 +48,9 @@ class Report(Struct):
     features: dict[str, set[str]] = {}
     sightings: dict[str, Sighting] = {}
     declared: dict[str, Sighting] = {}
-    # For guidance: how often each symptom was shrunk, and how often that gave a new variant.
+    # For guidance, by the variant that a mismatch looked like: how often it was met, how often such a
+    # mismatch was shrunk, and how often that showed a new bug after all.
+    suspected: Counter[str] = field(default_factory=Counter)
     shrunk: Counter[str] = field(default_factory=Counter)
     fruitful: Counter[str] = field(default_factory=Counter)
     problems: set[str] = set()
@@ -82,6 +84,7 @@ class Report(Struct):
             self.tallies.setdefault(contract, Tally()).add(tally)
         for contract, features in later.features.items():
             self.features.setdefault(contract, set()).update(features)
+        self.suspected.update(later.suspected)
         self.shrunk.update(later.shrunk)
         self.fruitful.update(later.fruitful)
         self.problems |= later.problems
@@ -99,7 +102,7 @@ def doubt(tally: Tally) -> str:
     if tally.faults:
         return f"{tally.faults:,} traces were lost to a failure of the farm's own machinery"
     if tally.unconfirmed:
-        return f"{tally.unconfirmed:,} mismatches did not repeat when they were replayed"
+        return f"{tally.unconfirmed:,} mismatches were seen, but could not be confirmed by replay"
     if not tally.operations:
         return "no operation was run"
     if tally.succeeded * 2 < tally.operations:

@@ -1,0 +1,83 @@
+"""`counterfarm hunt`."""
+
+from contextlib import closing
+from typing import Annotated, NoReturn
+
+import typer
+
+from ..engine.catalog import find_contract
+from ..engine.errors import InputError
+from ..hunting.hunt import LAST_SEED, Haul, Hunt, fresh_seeds, run_hunt
+from ..hunting.sides import DEFAULT_REFERENCE
+from ..hunting.store import Store
+from ..reports.bounds import conclusion, counted, haul_document
+from ..reports.terminal import show_bundle
+from .arguments import DEFAULT_OUT, OutOption, parse_seeds
+from .output import JsonOption, leave, out, print_json
+from .progress import HuntProgress, catching_interrupts
+
+# A hunt with no end of its own should still come back to whoever typed it.
+DEFAULT_SECONDS = 60
+MOST_JOBS = 256
+
+
+def finish(haul: Haul, store: Store, *, as_json: bool) -> NoReturn:
+    paths = store.save(haul.report)
+    document = haul_document(haul, paths)
+    if as_json:
+        print_json(document)
+        leave(haul.verdict)
+    for identity, variants in haul.report.findings().items():
+        out.print(show_bundle(variants[0].bundle, paths[identity][0]))
+    for known in document["declared"]:
+        seen = counted(known["count"], "time")
+        out.print(f"declared difference, seen {seen}: {known['name']}. {known['reason']} {known['link']}")
+    out.print(conclusion(haul))
+    leave(haul.verdict)
+
+
+def hunt(
+    target: Annotated[str, typer.Option(metavar="SPEC", help="The system to test, such as turso@0.8.4.")],
+    reference: Annotated[str, typer.Option(metavar="SPEC", help="The system to trust.")] = DEFAULT_REFERENCE,
+    contract: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A built-in contract or a file; may repeat. Default: all that fit."
+        ),
+    ] = None,
+    seconds: Annotated[
+        float | None,
+        typer.Option(metavar="N", help=f"Wall time. Default: {DEFAULT_SECONDS}, unless --seeds has an end."),
+    ] = None,
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="A..[B]", help="One trace a seed, B excluded. Default: a random start."),
+    ] = None,
+    jobs: Annotated[int, typer.Option(min=1, max=MOST_JOBS, metavar="N", help="Processes to search in.")] = 1,
+    no_guidance: Annotated[
+        bool, typer.Option("--no-guidance", help="Let no trace depend on what earlier ones found.")
+    ] = False,
+    report_declared: Annotated[
+        bool, typer.Option("--report-declared", help="Report the differences that a system declares, too.")
+    ] = False,
+    folder: OutOption = DEFAULT_OUT,
+    as_json: JsonOption = False,
+) -> None:
+    """Search for witnesses on this machine, with no farm."""
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"--seconds: must be more than 0, not {seconds:g}.")
+    span = fresh_seeds() if seeds is None else parse_seeds(seeds, LAST_SEED)
+    plan = Hunt(
+        target=target,
+        reference=reference,
+        contracts=tuple(map(find_contract, dict.fromkeys(contract or ()))),
+        seeds=span,
+        seconds=seconds or (DEFAULT_SECONDS if span.stop == LAST_SEED else None),
+        jobs=jobs,
+        guidance=not no_guidance,
+        declared=not report_declared,
+    )
+    store = Store(folder)
+    with closing(HuntProgress(store)) as progress, catching_interrupts() as interrupted:
+        haul = run_hunt(plan, progress, interrupted)
+    finish(haul, store, as_json=as_json)

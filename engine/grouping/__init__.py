@@ -1,0 +1,1 @@
+"""Says which bug a minimized trace shows."""

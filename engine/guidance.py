@@ -1,0 +1,109 @@
+"""What earlier traces teach later ones. A snapshot is plain data, frozen while a range of seeds runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .bundle import Bundle
+from .contract import Contract
+from .language import Palette
+from .report import Report
+from .suspects import Suspect, suspect_of
+
+SNAPSHOT_FORMAT = 1
+# The rest still walk into known bugs, since another may need the same constructs.
+STEERED_SHARE = 0.8
+# What a contract yielded counts half as much after this many more of its traces.
+YIELD_HALF_LIFE = 300
+# A new finding is the point of the search; new states are only a sign that one may come.
+STATES_PER_FINDING = 100
+# However a contract yields, its share moves by no more than this factor either way.
+MOST_SHIFT = 3.0
+# Bounds the snapshot. Past it, a contract's new states are no longer remembered.
+MOST_STATES = 200_000
+MOST_SUSPECTS = 2000
+
+
+class Yield(Struct, frozen=True):
+    """Both fade with age."""
+
+    news: float = 0.0
+    traces: float = 0.0
+
+
+class Snapshot(Struct, frozen=True):
+    """`Snapshot()` guides nothing. `suspects` is keyed by variant; `yields` and `seen` by contract."""
+
+    format: int = SNAPSHOT_FORMAT
+    suspects: dict[str, Suspect] = {}
+    shrunk: dict[str, int] = {}
+    fruitful: dict[str, int] = {}
+    yields: dict[str, Yield] = {}
+    seen: dict[str, frozenset[str]] = {}
+
+    def for_search(self) -> "Snapshot":
+        """Without the bulk that only `advance` reads."""
+        return replace(self, seen={})
+
+    def shares(self, contracts: Sequence[Contract]) -> list[float]:
+        """Each contract's share of the seeds: its weight, moved toward those that still yield."""
+        known = {name: (1 + past.news) / (1 + past.traces) for name, past in self.yields.items()}
+        rates = [known.get(contract.name) for contract in contracts]
+        if None in rates:
+            return [contract.weight for contract in contracts]
+        mean = sum(rate or 0 for rate in rates) / len(rates)
+        shifts = (min(MOST_SHIFT, max(1 / MOST_SHIFT, (rate or 0) / mean)) for rate in rates)
+        return [contract.weight * shift for contract, shift in zip(contracts, shifts, strict=True)]
+
+    def steer(self, palette: Palette, random: Random) -> Palette:
+        """The palette for one trace: most lack one thing that each known bug needs."""
+        if not self.suspects or random.random() > STEERED_SHARE:
+            return palette
+        avoid: set[str] = set()
+        for _, suspect in sorted(self.suspects.items(), key=lambda item: (len(item[1].needs), item[0])):
+            # A bug that was met once or twice is in no one's way.
+            if suspect.needs and avoid.isdisjoint(suspect.needs) and random.random() > 1 / suspect.sightings:
+                avoid.add(random.choice(suspect.needs))
+        return replace(palette, avoid=frozenset(avoid))
+
+    def knowing(self, bundles: Sequence[Bundle]) -> "Snapshot":
+        """With bugs that are known from elsewhere, such as a folder of open findings."""
+        known = {bundle.fingerprint.variant: suspect_of(bundle) for bundle in bundles}
+        return replace(self, suspects=known | self.suspects)
+
+
+def advance(snapshot: Snapshot, report: Report) -> Snapshot:
+    """The snapshot that follows, once a report's seeds have run."""
+    suspects = dict(snapshot.suspects)
+    identities = {suspect.identity for suspect in suspects.values()}
+    new_findings: Counter[str] = Counter()
+    for declared, sightings in ((False, report.sightings), (True, report.declared)):
+        for _, sighting in sorted(sightings.items()):
+            bundle = sighting.bundle
+            variant, identity = bundle.fingerprint.variant, bundle.fingerprint.identity
+            new_findings[bundle.contract.name] += not declared and identity not in identities
+            identities.add(identity)
+            if variant in suspects or len(suspects) < MOST_SUSPECTS:
+                earlier = suspects[variant].sightings if variant in suspects else 0
+                suspects[variant] = suspect_of(bundle, earlier + sighting.count, declared=declared)
+    for variant, count in report.suspected.items():
+        if variant in suspects:
+            suspects[variant] = replace(suspects[variant], sightings=suspects[variant].sightings + count)
+
+    seen, yields = dict(snapshot.seen), dict(snapshot.yields)
+    for name, tally in report.tallies.items():
+        before = seen.get(name, frozenset())
+        fresh = report.features.get(name, set()) - before
+        if len(before) >= MOST_STATES:
+            fresh = set()
+        seen[name] = before | fresh if fresh else before
+        past, fade = yields.get(name, Yield()), 0.5 ** (tally.traces / YIELD_HALF_LIFE)
+        news = len(fresh) + STATES_PER_FINDING * new_findings[name]
+        yields[name] = Yield(past.news * fade + news, past.traces * fade + tally.traces)
+
+    shrunk = dict(Counter(snapshot.shrunk) + report.shrunk)
+    fruitful = dict(Counter(snapshot.fruitful) + report.fruitful)
+    return Snapshot(suspects=suspects, shrunk=shrunk, fruitful=fruitful, yields=yields, seen=seen)

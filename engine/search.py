@@ -1,0 +1,101 @@
+"""The search loop, the same on a laptop and in a worker: seeds in, one report out."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from random import Random
+
+from .bench import Bench, Trial
+from .contract import Contract
+from .errors import InputError, MachineryError
+from .guidance import Snapshot
+from .language import language_named
+from .report import Report, Tally
+from .triage import Triage
+
+# Shrinking is rationed block by block, so a block's report depends on nothing but its seeds and the snapshot.
+BLOCK = 20
+# Multiples of this spread evenly over [0, 1), so even a few seeds visit the contracts by their shares.
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+def blocks(seeds: range) -> Iterator[range]:
+    """The seeds, cut at every multiple of BLOCK."""
+    for start in range(seeds.start - seeds.start % BLOCK, seeds.stop, BLOCK):
+        yield range(max(start, seeds.start), min(start + BLOCK, seeds.stop))
+
+
+def _choose(contracts: Sequence[Contract], shares: list[float], seed: int) -> Contract:
+    point = (seed * _GOLDEN % 2**64) / 2**64 * sum(shares)
+    edges = zip(contracts, accumulate(shares), strict=True)
+    return next((contract for contract, edge in edges if point < edge), contracts[-1])
+
+
+def _run_seed(bench: Bench, contract: Contract, snapshot: Snapshot, seed: int) -> Trial:
+    palette = bench.palette(contract)
+    if palette is None:
+        sides = f"{bench.reference.info.label} and {bench.target.info.label}"
+        raise InputError(f'the contract "{contract.name}" does not fit {sides}.')
+    if snapshot.suspects:
+        palette = snapshot.steer(palette, Random(f"steer {seed}"))
+    random = Random(f"{contract.name} {seed}")
+    return bench.run(language_named(contract.language).generate(contract, palette, random), contract)
+
+
+def _count(trial: Trial, tally: Tally) -> None:
+    judgement = trial.judgement
+    tally.traces += 1
+    tally.operations += judgement.operations
+    tally.succeeded += judgement.succeeded
+    tally.unsupported += judgement.unsupported
+    tally.unspecified += judgement.unspecified
+
+
+def _search_block(
+    bench: Bench, contracts: Sequence[Contract], seeds: range, snapshot: Snapshot, stop: Callable[[], bool]
+) -> Report:
+    report = Report()
+    started = bench.clock()
+    triage = Triage(bench, snapshot, report, stop, started)
+    shares = snapshot.shares(contracts)
+    wall: Counter[str] = Counter()
+    for seed in seeds:
+        if stop():
+            break
+        began = time.perf_counter_ns()
+        contract = _choose(contracts, shares, seed)
+        tally = report.tallies.setdefault(contract.name, Tally())
+        try:
+            trial = _run_seed(bench, contract, snapshot, seed)
+            _count(trial, tally)
+            features = language_named(contract.language).features(trial.plan, trial.expected)
+            report.features.setdefault(contract.name, set()).update(features)
+            if trial.mismatch:
+                triage.examine(trial, contract, seed)
+        except MachineryError as error:
+            tally.faults += 1
+            report.problems.add(str(error))
+        report.seeds_done += 1
+        wall[contract.name] += time.perf_counter_ns() - began
+    # Reading the children's clocks is too slow to do for each trace.
+    spent = bench.clock() - started
+    for name, nanoseconds in wall.items():
+        report.tallies[name].cpu_seconds = spent * nanoseconds / wall.total()
+    return report
+
+
+def search(
+    bench: Bench,
+    contracts: Sequence[Contract],
+    seeds: range,
+    snapshot: Snapshot,
+    stop: Callable[[], bool] = lambda: False,
+) -> Report:
+    """One seed is one trace. `stop` is asked between traces; `seeds_done` says how far the search got."""
+    report = Report()
+    for block in blocks(seeds):
+        if stop():
+            break
+        report.merge(_search_block(bench, contracts, block, snapshot, stop))
+    return report

@@ -1,0 +1,51 @@
+"""Guesses whether a fresh mismatch is a known bug again. The guess only rations shrinking: it is often wrong."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from .bundle import Bundle
+from .observation import Mismatch
+from .symptom import symptom_of
+from .trace import Plan
+from .tree import SCALARS, walk
+
+# Hardly a trace is without these, so they neither point to a bug nor can be steered around.
+FRAME = SCALARS | {
+    *("create_table", "definitions", "definition", "insert", "names", "values", "row", "set", "assign"),
+    *("select", "columns", "star", "as", "alias", "from", "table", "source", "on", "where", "column"),
+    *("dump", "watch", "handle", "verbatim", "array", "object", "member"),
+}
+
+
+class Suspect(Struct, frozen=True):
+    """A known variant. `needs` are the constructs of its witness, and `shows_in` those of the failing step."""
+
+    identity: str
+    symptom: str
+    needs: tuple[str, ...]
+    shows_in: frozenset[str]
+    sightings: int = 1
+    declared: bool = False
+
+
+def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) -> Suspect:
+    kinds = {node.kind for root in bundle.trace.nodes for node in walk(root)} - FRAME
+    needs = kinds.intersection(bundle.fingerprint.essentials) or kinds
+    last = {node.kind for node in walk(bundle.trace.nodes[bundle.mismatch.index])}
+    symptom = symptom_of(bundle.mismatch)
+    identity = bundle.fingerprint.identity
+    return Suspect(identity, symptom, tuple(sorted(needs)), frozenset(needs & last), sightings, declared)
+
+
+def likely_variant(plan: Plan, mismatch: Mismatch, present: set[str], suspects: Mapping[str, Suspect]) -> str:
+    """The known variant that best explains a mismatch, or "". `present` is every construct of the trace."""
+    symptom = symptom_of(mismatch)
+    roots = (plan.steps[mismatch.step].node, plan.trace.nodes[mismatch.index])
+    here = {node.kind for root in roots for node in walk(root)}
+    fitting = (
+        (len(suspect.shows_in), suspect.sightings, variant)
+        for variant, suspect in suspects.items()
+        if suspect.symptom == symptom and suspect.shows_in <= here and present.issuperset(suspect.needs)
+    )
+    return max(fitting, default=(0, 0, ""))[2]

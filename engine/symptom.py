@@ -1,0 +1,31 @@
+"""What a mismatch looks like from outside. Shrinking holds it fixed, so as not to slip to another bug."""
+
+import re
+
+from .observation import Kind, Mismatch, Observation
+
+# One wrong predicate shows as any of these, by where the shrinker has moved it.
+_WRONG_ROWS = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS, Kind.VALUE_DRIFT)
+_PARTICULARS = re.compile(
+    r"""'[^']*'|"[^"]*"|`[^`]*`|\b0x[0-9a-f]+|-?\b\d[\d.]*|\b\w+\.\w+\b|(?<=: )\w{1,3}$""", re.IGNORECASE
+)
+_MESSAGE_LENGTH = 120
+
+
+def plain_message(message: str) -> str:
+    """An error's first line, without the names, values and numbers of one trace."""
+    first_line = message.strip().partition("\n")[0]
+    return _PARTICULARS.sub("_", first_line)[:_MESSAGE_LENGTH]
+
+
+def _answer(observation: Observation) -> str:
+    return "an answer" if observation.succeeded else observation.error or observation.outcome
+
+
+def symptom_of(mismatch: Mismatch) -> str:
+    if mismatch.kind in _WRONG_ROWS:
+        return "wrong answer"
+    if mismatch.kind not in (Kind.ERROR_ASYMMETRY, Kind.CRASH):
+        return mismatch.kind
+    failed = mismatch.expected if mismatch.actual.succeeded else mismatch.actual
+    return f"{_answer(mismatch.actual)} for {_answer(mismatch.expected)}: {plain_message(failed.message)}"

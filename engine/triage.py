@@ -1,0 +1,133 @@
+"""Decides which of a block's mismatches are worth shrinking, and turns those into sightings."""
+
+import time
+from collections.abc import Callable
+from random import Random
+
+from .bench import Bench, Trial
+from .contract import Contract
+from .grouping.declared import declared_as
+from .grouping.identity import identify
+from .guidance import Snapshot
+from .observation import Mismatch
+from .report import Report, Sighting, Tally, record
+from .simplicity import trace_key
+from .suspects import likely_variant, suspect_of
+from .trace import Trace
+from .tree import walk
+from .witness import OutOfTimeError, confirm, shrink
+
+# Shrinks a block may spend on mismatches that nothing known explains. A young engine gives dozens.
+NEW_SHRINKS = 8
+# And on those that look known. One shrink costs about as much as the block's own traces.
+REPEAT_SHRINKS = 1
+# Once told to stop, a search that has no witness yet may take this long to finish the one in hand.
+GRACE_SECONDS = 20
+
+
+def _isolated(trial: Trial, mismatch: Mismatch) -> Trace:
+    """The trace up to a mismatch, without the reads that went wrong before it."""
+    trace = trial.plan.trace.up_to(mismatch.index)
+    earlier = {other.index for other in trial.judgement.mismatches if other.step < mismatch.step}
+    return trace.with_nodes(None if index in earlier else node for index, node in enumerate(trace.nodes))
+
+
+class Triage:
+    def __init__(
+        self, bench: Bench, snapshot: Snapshot, report: Report, stop: Callable[[], bool], started: float
+    ) -> None:
+        self._bench = bench
+        self._snapshot = snapshot
+        self._report = report
+        self._stop = stop
+        self._started = started
+        self._suspects = dict(snapshot.suspects)
+        self._new_left = NEW_SHRINKS
+        self._repeats_left = REPEAT_SHRINKS
+        self._stopped_at: float | None = None
+
+    def examine(self, trial: Trial, contract: Contract, seed: int) -> None:
+        tally = self._report.tallies[contract.name]
+        mismatches = self._bench.determined(trial)
+        tally.unspecified += len(trial.judgement.mismatches) - len(mismatches)
+        tally.mismatches += len(mismatches)
+        present = {node.kind for root in trial.plan.trace.nodes for node in walk(root)}
+        random = Random(f"triage {seed}")
+        for mismatch in mismatches:
+            suspect = likely_variant(trial.plan, mismatch, present, self._suspects)
+            if suspect:
+                self._report.suspected[suspect] += 1
+            if self._worth_shrinking(suspect, random):
+                first = mismatch is trial.mismatch
+                self._pursue(_isolated(trial, mismatch), contract, seed, suspect, must_repeat=first)
+            else:
+                tally.unshrunk += 1
+            # A probe cannot be removed, so one that went wrong hides whatever follows it.
+            if mismatch.probe:
+                break
+
+    @property
+    def _witnessed(self) -> bool:
+        return any(not suspect.declared for suspect in self._suspects.values())
+
+    def _overdue(self) -> bool:
+        if not self._stop():
+            return False
+        self._stopped_at = self._stopped_at or time.monotonic()
+        return self._witnessed or time.monotonic() - self._stopped_at > GRACE_SECONDS
+
+    def _worth_shrinking(self, suspect: str, random: Random) -> bool:
+        if not suspect:
+            self._new_left -= 1
+            # Until there is a witness, skipping a mismatch could end in a false `no_witness`.
+            return self._new_left >= 0 or not self._witnessed
+        # The odds that such a mismatch hides a new bug, from how often it has before.
+        tried = self._snapshot.shrunk.get(suspect, 0) + self._report.shrunk[suspect]
+        odds = (1 + self._snapshot.fruitful.get(suspect, 0)) / (1 + tried) ** 1.5
+        if not self._repeats_left or random.random() > odds:
+            return False
+        self._repeats_left -= 1
+        return True
+
+    def _pursue(
+        self, trace: Trace, contract: Contract, seed: int, suspect: str, *, must_repeat: bool
+    ) -> None:
+        bench, report = self._bench, self._report
+        tally = report.tallies[contract.name]
+        began = bench.clock()
+        try:
+            trial = shrink(bench, trace, contract, self._overdue)
+        except OutOfTimeError:
+            self._give_up(tally, doubtful=not self._witnessed)
+            return
+        if trial is None:
+            self._give_up(tally, doubtful=must_repeat)
+            return
+        trial, fingerprint = identify(bench, trial, contract)
+        repeat = any(known.identity == fingerprint.identity for known in self._suspects.values())
+        if suspect:
+            report.shrunk[suspect] += 1
+            report.fruitful[suspect] += not repeat
+        known_variant = fingerprint.variant in self._suspects
+        held = report.sightings.get(fingerprint.variant)
+        if held and trace_key(held.bundle.trace) <= trace_key(trial.plan.trace):
+            held.count += 1
+        elif bundle := confirm(bench, trial, contract, fingerprint, trace, seed):
+            difference = declared_as(bundle, bench.differences)
+            sighting = Sighting(bundle, 1, bench.clock() - self._started)
+            if difference:
+                record(report.declared, difference.name, sighting)
+            else:
+                record(report.sightings, fingerprint.variant, sighting)
+            self._suspects.setdefault(fingerprint.variant, suspect_of(bundle, declared=bool(difference)))
+        else:
+            self._give_up(tally, doubtful=True)
+        if known_variant:
+            tally.repeat_cpu_seconds += bench.clock() - began
+
+    @staticmethod
+    def _give_up(tally: Tally, *, doubtful: bool) -> None:
+        if doubtful:
+            tally.unconfirmed += 1
+        else:
+            tally.unshrunk += 1

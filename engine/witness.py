@@ -1,0 +1,163 @@
+"""From a failing trace to a confirmed witness, and from a witness to a verdict."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .bench import Bench, Trial
+from .bundle import Bundle, Fingerprint, StepRecord
+from .contract import Contract
+from .errors import InputError, MachineryError
+from .grouping.identity import identify
+from .language import language_named
+from .observation import Kind, Mismatch, Outcome, Verdict
+from .shrinking import Shrinker
+from .symptom import symptom_of
+from .trace import Trace
+
+GENERATOR_VERSION = 1
+# A generated trace reaches its fixed point in a few hundred executions; this stops only the freaks.
+SHRINK_EXECUTIONS = 2500
+# Each try that still hangs costs a whole deadline.
+HANG_EXECUTIONS = 20
+
+
+class OutOfTimeError(Exception):
+    """Raised from inside a shrink whose caller can wait no longer."""
+
+
+class Replay(Struct, frozen=True):
+    verdict: Verdict
+    mismatch: Mismatch | None = None
+    steps: tuple[StepRecord, ...] = ()
+    reason: str = ""  # Why it is inconclusive.
+
+
+def records(bench: Bench, trial: Trial) -> tuple[StepRecord, ...]:
+    """The trial's steps up to its mismatch, as each side spells and answers them."""
+    plan = trial.plan
+    show = language_named(plan.trace.language).show
+    spelled = (bench.reference.render(plan), bench.target.render(plan))
+    rows = zip(plan.steps, *spelled, trial.expected, trial.actual, strict=False)
+    steps = tuple(StepRecord(step.index, step.probe, show(step.node), *rest) for step, *rest in rows)
+    return steps[: trial.mismatch.step + 1] if trial.mismatch else steps
+
+
+def _check_fit(bench: Bench, trace: Trace) -> None:
+    for system in (bench.reference, bench.target):
+        if trace.language not in system.abilities.languages:
+            raise InputError(f"{system.info.label} cannot run a trace in the {trace.language} language.")
+
+
+def _doubt(bench: Bench, trial: Trial) -> str:
+    """Why a trial with no witness in it is no evidence of agreement."""
+    if trial.judgement.mismatches:
+        return "the answers differ, but the reference's own depends on the order of rows or on its query plan"
+    for system, answers in ((bench.reference, trial.expected), (bench.target, trial.actual)):
+        for answer in answers:
+            if answer.outcome is Outcome.UNSUPPORTED:
+                return f"{system.info.label} does not support a step: {answer.message}"
+    if trial.judgement.unspecified:
+        return "one side raised an error that the contract leaves open"
+    if not any(answer.succeeded for answer in trial.expected):
+        return "no step succeeded" + "".join(f": {answer.message}" for answer in trial.expected[:1])
+    return ""
+
+
+def replay(bench: Bench, trace: Trace, contract: Contract) -> Replay:
+    """Run a trace as evidence."""
+    _check_fit(bench, trace)
+    try:
+        trial = bench.run(trace, contract, as_evidence=True)
+        determined = bench.determined(trial)
+    except MachineryError as error:
+        return Replay(Verdict.INCONCLUSIVE, reason=str(error))
+    if determined:
+        trial.judgement.mismatches = determined
+        return Replay(Verdict.WITNESSED, determined[0], records(bench, trial))
+    reason = _doubt(bench, trial)
+    return Replay(Verdict.INCONCLUSIVE if reason else Verdict.NO_WITNESS, None, records(bench, trial), reason)
+
+
+def failing(bench: Bench, trace: Trace, contract: Contract, symptom: str = "") -> Trial | None:
+    """The trial, if its first mismatch is beyond doubt and has the symptom asked for."""
+    try:
+        trial = bench.run(trace, contract)
+        if trial.mismatch is None or (symptom and symptom_of(trial.mismatch) != symptom):
+            return None
+        return trial if trial.mismatch in bench.determined(trial) else None
+    except MachineryError:
+        return None
+
+
+def shrink(
+    bench: Bench, trace: Trace, contract: Contract, overdue: Callable[[], bool] = lambda: False
+) -> Trial | None:
+    """The trial of the simplest trace that fails as this one does, or None if this one does not fail."""
+    # A wrong read may only be the echo of a wrong write, which a probe after every write shows.
+    best = failing(bench, replace(trace, probe_every=1), contract)
+    if best is None and trace.probe_every > 1:
+        best = failing(bench, trace, contract)
+    if best is None:
+        return None
+    first = best.mismatch
+    assert first
+    symptom = symptom_of(first)
+
+    def fails(candidate: Trace) -> bool:
+        nonlocal best
+        if overdue():
+            raise OutOfTimeError
+        trial = failing(bench, candidate, contract, symptom)
+        best = trial or best
+        return trial is not None
+
+    language = language_named(trace.language)
+    budget = HANG_EXECUTIONS if first.kind is Kind.HANG else SHRINK_EXECUTIONS
+    reads = {step.index for step in best.plan.steps if not (step.writes or step.probe or step.node.binds)}
+    shrinker = Shrinker(best.plan.trace, fails, budget=budget, well_formed=language.well_formed)
+    shrinker.offer(shrinker.best.up_to(first.index), "truncate")
+    reads.discard(first.index)
+    writes = (None if index in reads else node for index, node in enumerate(shrinker.best.nodes))
+    shrinker.offer(shrinker.best.with_nodes(writes), "remove_reads")
+    shrinker.shrink(language.passes(contract))
+    return best
+
+
+def confirm(
+    bench: Bench,
+    trial: Trial,
+    contract: Contract,
+    fingerprint: Fingerprint,
+    original: Trace,
+    seed: int | None,
+) -> Bundle | None:
+    """The bundle, if fresh children show the same mismatch."""
+    assert trial.mismatch
+    evidence = bench.run(trial.plan.trace, contract, as_evidence=True)
+    seen = evidence.mismatch
+    if seen is None or symptom_of(seen) != symptom_of(trial.mismatch):
+        return None
+    return Bundle(
+        fingerprint=fingerprint,
+        contract=contract,
+        reference=bench.reference.info,
+        target=bench.target.info,
+        seed=seed,
+        generator=GENERATOR_VERSION,
+        mismatch=seen,
+        steps=records(bench, evidence),
+        trace=trial.plan.trace,
+        original=original,
+    )
+
+
+def minimize(bench: Bench, trace: Trace, contract: Contract, seed: int | None = None) -> Bundle | None:
+    """Shrink, identify and confirm. None when the trace shows no mismatch that repeats."""
+    _check_fit(bench, trace)
+    trial = shrink(bench, trace, contract)
+    if trial is None:
+        return None
+    trial, fingerprint = identify(bench, trial, contract)
+    return confirm(bench, trial, contract, fingerprint, trace, seed)

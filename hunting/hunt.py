@@ -1,0 +1,148 @@
+"""A search with no farm. Its result depends on the seeds alone, however many jobs share them."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import count
+
+from msgspec import Struct, field
+
+from ..adapters.registry import resolve
+from ..adapters.spec import parse_spec
+from ..engine.contract import Contract
+from ..engine.errors import MachineryError
+from ..engine.guidance import Snapshot, advance
+from ..engine.observation import Verdict
+from ..engine.report import Report, doubt, verdict_of
+from ..engine.search import BLOCK, blocks
+from ..engine.system import Difference, SystemInfo
+from .jobs import Jobs, ManyJobs, OneJob
+from .sides import DEFAULT_REFERENCE, fitting, open_bench
+
+LAST_SEED = 2**53
+# Guidance advances once an epoch. Epochs start at one block, so that known bugs are soon left behind,
+# and grow to this many, so that jobs seldom wait for each other.
+LONGEST_EPOCH = 24
+
+
+def fresh_seeds() -> range:
+    return range(secrets.randbelow(10**8) * BLOCK, LAST_SEED)
+
+
+class Hunt(Struct, frozen=True, kw_only=True):
+    """It ends with its seeds, after `seconds` of wall time or `cpu_seconds`, whichever comes first."""
+
+    target: str
+    reference: str = DEFAULT_REFERENCE
+    contracts: tuple[Contract, ...] = ()
+    seeds: range = field(default_factory=fresh_seeds)
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+    jobs: int = 1
+    guidance: bool = True
+    declared: bool = True  # Whether a declared difference is set aside, or is a finding like any other.
+    snapshot: Snapshot = field(default_factory=Snapshot)  # What is known at the start.
+
+
+class Haul(Struct, kw_only=True):
+    """A hunt's report, with what is needed to state its bounds."""
+
+    reference: SystemInfo
+    target: SystemInfo
+    contracts: list[Contract]
+    differences: tuple[Difference, ...] = ()
+    first_seed: int = 0
+    report: Report = field(default_factory=Report)
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    cut_short: str = ""
+
+    @property
+    def doubt(self) -> str:
+        return self.cut_short or doubt(self.report.total)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdict = verdict_of(self.report.total, bool(self.report.sightings))
+        return Verdict.INCONCLUSIVE if self.cut_short and verdict is Verdict.NO_WITNESS else verdict
+
+
+def _epochs() -> Iterator[int]:
+    """The epoch of each block in turn."""
+    for epoch in count():
+        yield from [epoch] * min(LONGEST_EPOCH, 1 + epoch // 3)
+
+
+def _share_out(
+    hunt: Hunt, haul: Haul, jobs: Jobs, stop: Callable[[], bool], progress: Callable[[Haul], None]
+) -> None:
+    """Reports merge in the order of their seeds. An epoch is guided by all but the one before it."""
+    work = enumerate(zip(blocks(hunt.seeds), _epochs(), strict=False))
+    upcoming = next(work, None)
+    snapshots = dict.fromkeys((0, 1), hunt.snapshot.for_search())
+    epoch_of: dict[int, int] = {}
+    ended: dict[int, Report] = {}
+    lessons = Report()
+    merged = 0
+    while epoch_of or (upcoming and not stop()):
+        while upcoming and jobs.free and not stop():
+            number, (seeds, epoch) = upcoming
+            if hunt.guidance and epoch not in snapshots:
+                break
+            epoch_of[number] = epoch
+            jobs.start(number, seeds, snapshots[epoch] if hunt.guidance else Snapshot())
+            upcoming = next(work, None)
+        ended |= jobs.collect()
+        while merged in ended:
+            report, epoch = ended.pop(merged), epoch_of.pop(merged)
+            merged += 1
+            haul.report.merge(report)
+            if hunt.guidance:
+                lessons.merge(report)
+                if epoch != epoch_of.get(merged, upcoming[1][1] if upcoming else None):
+                    haul.snapshot, lessons = advance(haul.snapshot, lessons), Report()
+                    snapshots[epoch + 2] = haul.snapshot.for_search()
+                    del snapshots[epoch]
+            progress(haul)
+
+
+def run_hunt(
+    hunt: Hunt,
+    progress: Callable[[Haul], None] = lambda haul: None,
+    interrupted: Callable[[], bool] = lambda: False,
+) -> Haul:
+    """`progress` is called once the systems are open and after each block. The clock starts then too."""
+    parse_spec(hunt.target)
+    opener = partial(open_bench, resolve(hunt.reference), resolve(hunt.target), declared=hunt.declared)
+    with ExitStack() as stack:
+        bench = stack.enter_context(opener())
+        haul = Haul(
+            reference=bench.reference.info,
+            target=bench.target.info,
+            contracts=fitting(bench, hunt.contracts),
+            differences=bench.differences,
+            first_seed=hunt.seeds.start,
+            snapshot=hunt.snapshot,
+        )
+        progress(haul)
+        started = time.monotonic()
+
+        def stop() -> bool:
+            if hunt.cpu_seconds is not None and haul.report.total.cpu_seconds >= hunt.cpu_seconds:
+                return True
+            return interrupted() or (hunt.seconds is not None and time.monotonic() - started >= hunt.seconds)
+
+        jobs: Jobs = OneJob(bench, haul.contracts, stop)
+        if hunt.jobs > 1:
+            stack.close()
+            jobs = stack.enter_context(closing(ManyJobs(opener, haul.contracts, hunt.jobs, stop)))
+        try:
+            _share_out(hunt, haul, jobs, stop, progress)
+        except MachineryError as error:
+            haul.cut_short = str(error)
+        except KeyboardInterrupt:
+            haul.cut_short = "the hunt was interrupted"
+    if interrupted():
+        haul.cut_short = "the hunt was interrupted"
+    return haul

@@ -1,0 +1,119 @@
+"""Runs blocks of seeds: in this process, or in several that each hold a bench of their own."""
+
+import multiprocessing
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.synchronize import Event
+from typing import Protocol, cast
+
+from ..engine.bench import Bench
+from ..engine.contract import Contract
+from ..engine.errors import InputError, MachineryError
+from ..engine.guidance import Snapshot
+from ..engine.report import Report
+from ..engine.search import search
+
+Opener = Callable[..., AbstractContextManager[Bench]]
+
+_POLL_SECONDS = 0.1
+_CLOSE_SECONDS = 30
+
+
+class Jobs(Protocol):
+    @property
+    def free(self) -> bool: ...
+
+    def start(self, number: int, seeds: range, snapshot: Snapshot) -> None: ...
+
+    def collect(self) -> dict[int, Report]:
+        """The reports of blocks that have ended, by their numbers. It waits only briefly for one."""
+        ...
+
+
+class OneJob:
+    def __init__(self, bench: Bench, contracts: Sequence[Contract], stop: Callable[[], bool]) -> None:
+        self._bench, self._contracts, self._stop = bench, contracts, stop
+        self._ended: dict[int, Report] = {}
+
+    @property
+    def free(self) -> bool:
+        return not self._ended
+
+    def start(self, number: int, seeds: range, snapshot: Snapshot) -> None:
+        self._ended[number] = search(self._bench, self._contracts, seeds, snapshot, self._stop)
+
+    def collect(self) -> dict[int, Report]:
+        ended, self._ended = self._ended, {}
+        return ended
+
+
+def _serve(channel: Connection, opener: Opener, slot: int, contracts: list[Contract], stopped: Event) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    parent = multiprocessing.parent_process()
+    assert parent
+    with suppress(EOFError, ConnectionError):
+        try:
+            with opener(slot=slot) as bench:
+                while True:
+                    seeds, snapshot = channel.recv()
+                    report = search(
+                        bench, contracts, seeds, snapshot, lambda: stopped.is_set() or not parent.is_alive()
+                    )
+                    channel.send(report)
+        except (InputError, MachineryError) as error:
+            channel.send(error)
+
+
+class ManyJobs:
+    def __init__(
+        self, opener: Opener, contracts: list[Contract], count: int, stop: Callable[[], bool]
+    ) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._stop = stop
+        self._stopped = context.Event()
+        self._idle: list[Connection] = []
+        self._busy: dict[Connection, int] = {}
+        self._processes = []
+        for slot in range(count):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs, opener, slot, contracts, self._stopped))
+            process.start()
+            theirs.close()
+            self._idle.append(ours)
+            self._processes.append(process)
+
+    @property
+    def free(self) -> bool:
+        return bool(self._idle)
+
+    def start(self, number: int, seeds: range, snapshot: Snapshot) -> None:
+        channel = self._idle.pop()
+        self._busy[channel] = number
+        with suppress(ConnectionError):  # `collect` learns why.
+            channel.send((seeds, snapshot))
+
+    def collect(self) -> dict[int, Report]:
+        if self._stop():
+            self._stopped.set()
+        ended = {}
+        for channel in cast(list[Connection], wait(list(self._busy), _POLL_SECONDS)):
+            try:
+                answer = channel.recv()
+            except (EOFError, ConnectionError) as error:
+                raise MachineryError("a job's process died.") from error
+            if isinstance(answer, Exception):
+                raise answer
+            ended[self._busy.pop(channel)] = answer
+            self._idle.append(channel)
+        return ended
+
+    def close(self) -> None:
+        """A job whose channel closes cleans up after its systems and leaves."""
+        self._stopped.set()
+        for channel in (*self._idle, *self._busy):
+            channel.close()
+        for process in self._processes:
+            process.join(_CLOSE_SECONDS)
+            process.kill()

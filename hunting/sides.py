@@ -1,0 +1,85 @@
+"""Opens a reference and a target from their specs, and finds the contracts that fit both."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+from msgspec.structs import replace
+
+from ..adapters.registry import open_system
+from ..adapters.spec import parse_spec
+from ..engine.bench import Bench
+from ..engine.bundle import Bundle
+from ..engine.catalog import built_in_contracts
+from ..engine.contract import Contract
+from ..engine.errors import InputError
+from ..engine.system import System
+from .cpu import CpuClock
+
+DEFAULT_REFERENCE = "sqlite"
+
+
+def _shaken(reference: str) -> str | None:
+    """The reference with its freedoms taken the other way, where its adapter can do that."""
+    spec = parse_spec(reference)
+    if "shaken" not in spec.entry.options:
+        return None
+    other_way = "0" if spec.options.get("shaken") == "1" else "1"
+    return replace(spec, options={"shaken": other_way}).text
+
+
+@contextmanager
+def open_bench(reference: str, target: str, *, slot: int = 0, declared: bool = True) -> Iterator[Bench]:
+    """Benches that run at once need different slots. Without `declared`, every difference is a finding."""
+    shaken = _shaken(reference)
+    parse_spec(target)  # A mistyped target is reported before anything is installed.
+    with ExitStack() as stack:
+
+        def side(spec: str, offset: int, *, trusted: bool) -> System:
+            return stack.enter_context(closing(open_system(spec, slot=2 * slot + offset, in_process=trusted)))
+
+        ours, theirs = side(reference, 1, trusted=True), side(target, 0, trusted=False)
+        yield Bench(
+            ours,
+            theirs,
+            shaken=side(shaken, 1, trusted=True) if shaken else None,
+            differences=theirs.abilities.differences + ours.abilities.differences if declared else (),
+            clock=CpuClock(),
+        )
+
+
+def fitting(bench: Bench, contracts: Sequence[Contract] | None = None) -> list[Contract]:
+    """The contracts given, which must all fit; or else every built-in one that does."""
+    sides = f"{bench.reference.info.label} and {bench.target.info.label}"
+    fit = [contract for contract in built_in_contracts().values() if bench.palette(contract)]
+    for contract in contracts or ():
+        if bench.palette(contract) is None:
+            cure = f" These do: {', '.join(other.name for other in fit)}." if fit else ""
+            raise InputError(f'the contract "{contract.name}" does not fit both {sides}.{cure}')
+    if not (contracts or fit):
+        raise InputError(f"no built-in contract fits both {sides}. Name your own with --contract.")
+    return list(contracts or fit)
+
+
+def sides_of(bundle: Bundle, reference: str | None = None, target: str | None = None) -> tuple[str, str]:
+    """The specs to run a bundle on. A bundle may choose a published system, and never code or a server."""
+
+    def choose(given: str | None, recorded: str, flag: str) -> str:
+        if given:
+            return given
+        if not is_published(recorded):
+            raise InputError(
+                f"this bundle was made with {recorded!r}, and a bundle may not choose code or a server."
+                f" Name the system yourself with {flag}."
+            )
+        return recorded
+
+    return choose(reference, bundle.reference.spec, "--reference"), choose(
+        target, bundle.target.spec, "--target"
+    )
+
+
+def is_published(spec: str) -> bool:
+    try:
+        return parse_spec(spec).published
+    except InputError:
+        return False

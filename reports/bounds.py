@@ -1,0 +1,83 @@
+"""A hunt's result as data and in words, claiming no more than was run."""
+
+from pathlib import Path
+from typing import Any
+
+from ..engine.observation import Verdict
+from ..engine.report import Sighting
+from ..hunting.hunt import Haul
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def bounds(haul: Haul) -> str:
+    total = haul.report.total
+    names = ", ".join(name for name, tally in sorted(haul.report.tallies.items()) if tally.traces)
+    share = f"{total.succeeded / total.operations:.0%}" if total.operations else "none"
+    parts = [
+        f"{counted(total.traces, 'trace')} from seed {haul.first_seed}",
+        f"{counted(total.operations, 'operation')} ({share} succeeded)",
+        "one client",
+    ]
+    set_aside = {
+        "unsupported": total.unsupported,
+        "left open by the contract": total.unspecified,
+        "likely repeats not shrunk": total.unshrunk,
+    }
+    parts += [f"{number:,} {what}" for what, number in set_aside.items() if number]
+    return f"{', '.join(parts)}; contracts: {names or 'none'}"
+
+
+def conclusion(haul: Haul) -> str:
+    sides = f"{haul.target.label} against {haul.reference.label}"
+    if haul.verdict is Verdict.INCONCLUSIVE:
+        problems = "".join(f"\n  {problem}" for problem in sorted(haul.report.problems)[:3])
+        return f"inconclusive: {haul.doubt.rstrip('.')}. {sides}: {bounds(haul)}.{problems}"
+    found = f"{counted(len(haul.report.findings()), 'finding')} in " if haul.report.sightings else ""
+    return f"{haul.verdict}: {found}{sides}. Bounds: {bounds(haul)}."
+
+
+def _finding(variants: list[Sighting], paths: list[Path]) -> dict[str, Any]:
+    best = variants[0].bundle
+    return {
+        "id": best.fingerprint.identity,
+        "title": best.fingerprint.title,
+        "kind": best.mismatch.kind,
+        "contract": best.contract.name,
+        "operations": len(best.trace.operations),
+        "original_operations": len(best.original.operations),
+        "cpu_seconds_to_find": round(min(variant.cpu_seconds_to_find for variant in variants), 3),
+        "bundle": paths[0],
+        "variants": paths,
+    }
+
+
+def haul_document(haul: Haul, paths: dict[str, list[Path]]) -> dict[str, Any]:
+    """What `hunt --json` prints. `paths` holds the files of each finding's variants."""
+    report, total = haul.report, haul.report.total
+    return {
+        "verdict": haul.verdict,
+        "reason": haul.doubt if haul.verdict is Verdict.INCONCLUSIVE else "",
+        "bounds": bounds(haul),
+        "reference": haul.reference.spec,
+        "target": haul.target.spec,
+        "contracts": sorted(report.tallies),
+        "first_seed": haul.first_seed,
+        "traces": total.traces,
+        "operations": total.operations,
+        "succeeded": total.succeeded,
+        "unsupported": total.unsupported,
+        "unspecified": total.unspecified,
+        "unshrunk": total.unshrunk,
+        "cpu_seconds": round(total.cpu_seconds, 3),
+        "repeat_cpu_seconds": round(total.repeat_cpu_seconds, 3),
+        "coverage": report.coverage,
+        "findings": [_finding(variants, paths[identity]) for identity, variants in report.findings().items()],
+        "declared": [
+            {"name": known.name, "reason": known.reason, "link": known.link, "count": sighting.count}
+            for known in haul.differences
+            if (sighting := report.declared.get(known.name))
+        ],
+    }

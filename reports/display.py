@@ -1,0 +1,77 @@
+"""Values, answers and commands as people read them, in the terminal, a page or a message."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from ..engine import values
+from ..engine.bundle import Bundle, StepRecord
+from ..engine.observation import Kind, Observation, Outcome
+from ..hunting.sides import is_published
+
+MOST_ROWS = 6
+
+
+def printable(text: str) -> str:
+    """Text with whatever cannot be seen, or would steer a terminal, written as an escape."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def show_value(value: Any) -> str:
+    """A value with its type plain to see: 1, 1.0 and '1' all differ."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, str):
+        return "'" + printable(value.replace("\\", "\\\\").replace("'", "''")) + "'"
+    if isinstance(value, bytes):
+        return f"X'{value.hex()}'"
+    if isinstance(value, list | dict):
+        return printable(json.dumps(values.tag(value), ensure_ascii=False))
+    return json.dumps(value)
+
+
+def show_row(row: Sequence[Any]) -> str:
+    return f"({', '.join(map(show_value, row))})"
+
+
+def show_observation(observation: Observation, most_rows: int = MOST_ROWS) -> str:
+    if observation.outcome is Outcome.VALUE:
+        return "null" if observation.value is None else show_value(observation.value)
+    if observation.outcome is Outcome.ROWS:
+        rows = observation.rows
+        more = f" and {len(rows) - most_rows} more" if len(rows) > most_rows else ""
+        return " ".join(map(show_row, rows[:most_rows])) + more or "no rows"
+    cause = f"error ({printable(observation.error)})" if observation.error else observation.outcome.value
+    first_line = printable(observation.message.strip().partition("\n")[0])
+    return f"{cause}: {first_line}" if first_line else cause
+
+
+def consequence(bundle: Bundle) -> str:
+    """What the mismatch means for users, where its kind alone would understate that."""
+    if bundle.contract.name == "sync-rules" and bundle.mismatch.kind is Kind.UNEXPECTED_ROWS:
+        return "Data is sent to a user who should not have it."
+    return ""
+
+
+def shrinkage(bundle: Bundle) -> str:
+    """Such as "40 → 2 operations"."""
+    before, after = len(bundle.original.operations), len(bundle.trace.operations)
+    noun = "operation" if after == 1 else "operations"
+    return f"{before} → {after} {noun}" if before != after else f"{after} {noun}"
+
+
+def telling_steps(steps: Sequence[StepRecord]) -> list[StepRecord]:
+    """The steps without the probes that agreed."""
+    return [step for step in steps[:-1] if not step.probe] + list(steps[-1:])
+
+
+def side_flags(bundle: Bundle) -> list[str]:
+    """The flags that a command needs because the bundle may not choose those systems itself."""
+    sides = (("--target", bundle.target.spec), ("--reference", bundle.reference.spec))
+    return [word for flag, spec in sides if not is_published(spec) for word in (flag, spec)]
+
+
+def replay_command(bundle: Bundle, place: object) -> str:
+    """`place` is the bundle's path, or its finding's id."""
+    return shlex.join(["counterfarm", "replay", str(place), *side_flags(bundle)])
