@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import logging
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -37,12 +38,22 @@ def require_downloads(purpose: str) -> None:
         )
 
 
+def lock_of(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.lock")
+
+
 @contextlib.contextmanager
-def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
-    """Hold the sole right to change a folder. Without `wait`, raises BlockingIOError if another has it."""
-    with folder.with_name(f".{folder.name}.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+def locked(folder: Path, *, wait: bool = True, shared: bool = False) -> Iterator[None]:
+    """Hold the right to change a folder. Without `wait`, raises BlockingIOError if another has it."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with lock_of(folder).open("a") as lock:
+        fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         yield
+
+
+def mark_used(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # It has no receipt, or the cache is read-only.
+        os.utime(folder / RECEIPT)
 
 
 def read_receipt(folder: Path) -> Receipt | None:
@@ -53,12 +64,9 @@ def read_receipt(folder: Path) -> Receipt | None:
 
 
 def _usable(folder: Path, program: str) -> Receipt | None:
+    mark_used(folder)
     # An environment's interpreter is a link, which dangles once that Python has been removed.
-    receipt = read_receipt(folder) if (folder / program).exists() else None
-    if receipt:
-        with contextlib.suppress(OSError):  # A read-only cache is still a cache.
-            (folder / RECEIPT).touch()
-    return receipt
+    return read_receipt(folder) if (folder / program).exists() else None
 
 
 def install_once(folder: Path, name: str, program: str, fill: Callable[[], dict[str, str]]) -> Receipt:
@@ -67,7 +75,6 @@ def install_once(folder: Path, name: str, program: str, fill: Callable[[], dict[
         return receipt
     require_downloads(f"installing {name}")
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             return _usable(folder, program) or _install(folder, name, fill)
     except OSError as error:

@@ -4,13 +4,9 @@ import json
 from pathlib import Path
 
 from . import programs
+from .installs import locked
 from .processes import run
 from .settings import settings
-
-
-def downloads() -> Path:
-    """npm's store of tarballs, kept inside the cache so that pruning bounds it too."""
-    return settings().cache / "downloads" / "npm"
 
 
 def _npm(*arguments: str | Path, failure: str) -> str:
@@ -18,8 +14,10 @@ def _npm(*arguments: str | Path, failure: str) -> str:
     # npm's own retries would wait over a minute to report a registry that is down.
     patience = ["--fetch-retry-mintimeout=1000", "--fetch-retry-maxtimeout=4000"]
     quiet = ["--no-update-notifier", "--no-audit", "--no-fund", "--loglevel=error", "--logs-max=0"]
-    command = [node.beside("npm"), *arguments, f"--cache={downloads()}", *patience, *quiet]
-    return run(command, failure=failure, variables={"PATH": node.search_path}, cwd="/")
+    downloads = settings().cache / "downloads" / "npm"  # Here, so that pruning bounds it too.
+    command = [node.beside("npm"), *arguments, f"--cache={downloads}", *patience, *quiet]
+    with locked(downloads, shared=True):
+        return run(command, failure=failure, variables={"PATH": node.search_path}, cwd="/")
 
 
 def versions(package: str) -> list[str]:

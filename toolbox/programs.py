@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from ..engine.errors import InputError
 from .accounts import reachable, reachable_cache
-from .installs import install_once, read_receipt
+from .installs import install_once, mark_used, read_receipt
 from .processes import ProgramError, run
 from .settings import settings
 
@@ -29,11 +30,19 @@ class Need(Struct, frozen=True):
     title: str
     commands: tuple[str, ...]
     package: str  # On conda-forge.
-    cure: str = ""
+    apt: str = ""
+    brew: str = ""
     oldest: int | None = None
     major: int | None = None
     places: tuple[str, ...] = ()  # Patterns of folders where packagers keep it off PATH.
     drops_root: bool = False
+
+    @property
+    def cure(self) -> str:
+        ways = [f"{way} install {name}" for way, name in (("apt", self.apt), ("brew", self.brew)) if name]
+        how = f" ({', or '.join(ways)})" if ways and not self.major else ""
+        fetch = ", or put micromamba on PATH and Counterfarm will fetch it from conda-forge"
+        return f"Install {self}{how}{fetch if self.package else ''}."
 
     def __str__(self) -> str:
         if self.major:
@@ -62,7 +71,8 @@ POSTGRES = Need(
     "Postgres",
     ("postgres", "initdb"),
     "postgresql",
-    "apt install postgresql, or brew install postgresql@18",
+    apt="postgresql",
+    brew="postgresql@18",
     oldest=14,
     places=(
         "/usr/lib/postgresql/*/bin",
@@ -71,12 +81,13 @@ POSTGRES = Need(
     ),
     drops_root=True,
 )
-REDIS = Need("Redis", ("redis-server",), "redis-server", "apt install redis-server, or brew install redis", 6)
+REDIS = Need("Redis", ("redis-server",), "redis-server", apt="redis-server", brew="redis", oldest=6)
 NODE = Need(
     "Node",
     ("node", "npm"),
     "nodejs",
-    "brew install node, or your system's nodejs and npm packages if they are that new",
+    apt="nodejs npm",
+    brew="node",
     oldest=22,
     places=tuple(f"{root}/node*/bin" for root in HOMEBREW),
 )
@@ -116,27 +127,23 @@ def _system_folders(need: Need) -> Iterator[Path]:
         yield from sorted(Path("/").glob(pattern.lstrip("/")), reverse=True)
 
 
-def _on_system(need: Need) -> Program | None:
-    found = (_inspect(need, folder / need.commands[0]) for folder in _system_folders(need))
-    return next(filter(None, found), None)
+def _installed_folders(need: Need) -> Iterator[Path]:
+    # Whichever was installed as the newest also serves those who ask for its major version.
+    for prefix in sorted(_prefix(need).parent.glob(f"{need.package}*") if need.package else []):
+        if read_receipt(prefix):
+            yield prefix / "bin"
 
 
 def find(need: Need) -> Program | None:
     """The system's own, or else one installed earlier. Nothing is downloaded."""
-    prefix = _prefix(need)
-    return _on_system(need) or (
-        _inspect(need, prefix / "bin" / need.commands[0]) if read_receipt(prefix) else None
-    )
+    folders = chain(_system_folders(need), _installed_folders(need))
+    return next(filter(None, (_inspect(need, folder / need.commands[0]) for folder in folders)), None)
 
 
 def _from_conda_forge(need: Need) -> Program:
     prefix, installer = _prefix(need), conda()
     if installer is None and not read_receipt(prefix):
-        how = f" ({need.cure})" if need.cure and not need.major else ""
-        raise MissingProgramError(
-            f"{need} is not installed. Install it{how}, "
-            "or put micromamba on PATH and Counterfarm will fetch it from conda-forge."
-        )
+        raise MissingProgramError(f"{need} was not found. {need.cure}")
     bound = f"={need.major}" if need.major else f">={need.oldest}" if need.oldest else ""
 
     def fill() -> dict[str, str]:
@@ -158,7 +165,8 @@ def _from_conda_forge(need: Need) -> Program:
 def provide(need: Need) -> Program:
     key = (need, settings().cache)
     if key not in _provided or not _provided[key].path.exists():
-        _provided[key] = _on_system(need) or _from_conda_forge(need)
+        _provided[key] = find(need) or _from_conda_forge(need)
+    mark_used(_provided[key].path.parent.parent)
     return _provided[key]
 
 

@@ -1,0 +1,46 @@
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+PROGRAMS := $(BIN)/python -m counterfarm.toolbox.system_packages
+
+.PHONY: help install demo test check constraints
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+install: .venv/.installed ## Install the counterfarm command into .venv
+
+demo: .venv/.installed ## Start the farm and run the starter campaign (ARGS="--port 9000")
+	@$(PROGRAMS) demo
+	@exec $(BIN)/counterfarm demo $(ARGS)
+
+test: .venv/.installed-dev ## Run the tests on real servers (ARGS="tests/engine -k shrink")
+	@$(PROGRAMS) test
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+check: .venv/.installed-dev ## Check format, lint, layers and types
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/lint-imports
+	$(BIN)/pyright
+
+constraints: $(BIN)/uv ## Pin what pyproject.toml has gained (ARGS=--upgrade moves every pin)
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+$(BIN)/uv:
+	@test -n "$(PYTHON)" || { echo "error: Counterfarm needs Python 3.11 or later on PATH." >&2; exit 2; }
+	@# Debian and Ubuntu ship Python without the part that gives an environment its pip.
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { sudo=$$([ $$(id -u) = 0 ] || echo sudo); set -x; \
+		$$sudo apt-get -qq update && $$sudo apt-get -qq install --yes $(notdir $(PYTHON))-venv; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.installed
