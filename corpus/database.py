@@ -1,0 +1,109 @@
+"""Connects to the farm's Postgres and keeps its schema up to date."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import NullPool, QueuePool, create_engine, func, select, text
+from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.orm import Session, sessionmaker
+
+from ..adapters.spec import without_passwords
+from ..engine.errors import InputError
+from ..toolbox.running import farm_urls
+from .tables import Farm
+
+REVISION = "0001"
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+# A frozen or vanished peer must cost seconds, not the quarter of an hour that TCP allows itself.
+_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+
+
+class Database:
+    """`with database.begin() as session` is one transaction. Without `pooled`, it is also one connection."""
+
+    def __init__(self, url: str, *, pooled: bool = True) -> None:
+        url = url.replace("postgresql+psycopg://", "postgresql://", 1)
+        self.shown = without_passwords(url)
+        try:
+            options = _PATIENCE | conninfo_to_dict(url)
+        except psycopg.ProgrammingError:
+            raise InputError(f"{self.shown}: write it as postgresql://user@host/database.") from None
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            connect_args={**options, "prepare_threshold": None},  # So that PgBouncer can stand between.
+            poolclass=QueuePool if pooled else NullPool,
+            pool_pre_ping=pooled,
+            hide_parameters=True,
+        )
+        self.begin = sessionmaker(self.engine, expire_on_commit=False).begin
+
+    def revision(self) -> str | None:
+        with self.reached(), self.begin() as session:
+            if session.scalar(text("SELECT to_regclass('alembic_version')")) is None:
+                return None
+            return session.scalar(text("SELECT version_num FROM alembic_version"))
+
+    def check(self) -> None:
+        """Raises InputError unless the server answers and holds this version's schema."""
+        revision = self.revision()
+        if revision is None or revision < REVISION:
+            raise InputError(f"{self.shown}: the database is not up to date. Run counterfarm migrate.")
+        if revision > REVISION:
+            raise InputError(f"{self.shown}: the database belongs to a newer Counterfarm. Upgrade this one.")
+
+    def migrate(self) -> None:
+        """Safe to repeat, and to run from several machines at once."""
+        from alembic import command
+        from alembic.config import Config
+
+        if (self.revision() or "") > REVISION:
+            self.check()
+        with self.reached(), self.begin() as session:
+            lock(session, "migration")
+            config = Config(attributes={"connection": session.connection()})
+            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(config, REVISION)
+
+    @contextmanager
+    def reached(self) -> Iterator[None]:
+        try:
+            yield
+        except OperationalError as error:
+            raise InputError(f"cannot reach the farm's database at {self.shown}: {cause(error)}") from error
+
+
+def cause(error: DBAPIError) -> str:
+    """The driver's own first line, without the statement."""
+    return without_passwords(str(error.orig).partition("\n")[0])
+
+
+@contextmanager
+def open_farm() -> Iterator[Session]:
+    """One transaction on the running farm, for a command."""
+    database = Database(farm_urls().database_url, pooled=False)
+    database.check()
+    with database.reached(), database.begin() as session:
+        yield session
+
+
+def now(session: Session) -> datetime:
+    """The transaction's start by the database's clock, the only one that all machines share."""
+    return session.execute(select(func.now())).scalar_one()
+
+
+def lock(session: Session, name: str) -> None:
+    """Wait for a named lock, and hold it until the transaction ends."""
+    session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
+
+
+def try_lock(session: Session, name: str) -> bool:
+    return bool(session.scalar(select(func.pg_try_advisory_xact_lock(func.hashtextextended(name, 0)))))
+
+
+def farm_row(session: Session) -> Farm:
+    return session.get_one(Farm, 1)

@@ -1,0 +1,102 @@
+"""Files a witness under its variant and finding, making either if it is new."""
+
+from typing import NamedTuple
+
+from sqlalchemy import func
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from ..engine.bundle import Bundle, encode_bundle
+from ..engine.observation import Verdict
+from ..engine.report import witness_key
+from .contracts import store_contract
+from .findings import lock_findings, note_history, present, witness_bundle
+from .tables import Action, Finding, FindingState, Identity, Variant, Witness
+from .versions import record_result, record_votes
+
+
+class Filed(NamedTuple):
+    finding: Finding
+    new_finding: bool
+    new_variant: bool
+
+
+def file_witness(
+    session: Session, bundle: Bundle, *, sightings: int = 1, run_id: int | None = None, finding_id: str = ""
+) -> Filed:
+    """`finding_id` says where an unknown variant belongs, when a release has already decided that."""
+    fingerprint = bundle.fingerprint
+    lock_findings(session, bundle.target.engine)
+    variant = session.get(Variant, (fingerprint.identity, fingerprint.variant))
+    identity = session.get(Identity, fingerprint.identity)
+    home = variant.finding_id if variant else finding_id or (identity.finding_id if identity else "")
+    known = session.get(Finding, home or fingerprint.identity)
+    finding = known or _found(session, home or fingerprint.identity, bundle, run_id)
+    if finding.merged_into:
+        finding = session.get_one(Finding, finding.merged_into)
+    if identity is None:
+        session.add(Identity(id=fingerprint.identity, recipe=fingerprint.recipe, finding_id=finding.id))
+
+    new_variant = variant is None
+    if variant is None or _beats(session, bundle, variant.witness_id):
+        leads = finding.witness_id == bundle.id or _beats(session, bundle, finding.witness_id)
+        _store(session, bundle)
+        if variant is None:
+            variant = Variant(identity=fingerprint.identity, id=fingerprint.variant, first_run_id=run_id)
+            variant.finding_id, variant.sightings = finding.id, 0
+            session.add(variant)
+        variant.witness_id, variant.title = bundle.id, fingerprint.title
+        if leads:
+            present(finding, bundle)
+
+    variant.sightings += sightings
+    finding.sightings += sightings
+    finding.variant_count += new_variant
+    finding.target = bundle.target.spec
+    finding.last_seen_at = func.now()
+    finding.last_run_id = run_id or finding.last_run_id
+    record_result(session, finding.id, bundle.target.version, Verdict.WITNESSED)
+    return Filed(finding, known is None, new_variant)
+
+
+def _found(session: Session, finding_id: str, bundle: Bundle, run_id: int | None) -> Finding:
+    target = bundle.target
+    finding = Finding(
+        id=finding_id,
+        engine=target.engine,
+        target=target.spec,
+        state=FindingState.OPEN,
+        first_version=target.version,
+        failing_version=target.version,
+        first_run_id=run_id,
+    )
+    present(finding, bundle)
+    session.add(finding)
+    session.flush()
+    note_history(session, finding, Action.FOUND, f"first seen on {target.label}", run_id=run_id)
+    record_votes(session, finding.id, bundle.votes)
+    return finding
+
+
+def _beats(session: Session, bundle: Bundle, witness_id: str) -> bool:
+    held = session.get_one(Witness, witness_id)
+    if held.operations != len(bundle.trace.operations):
+        return len(bundle.trace.operations) < held.operations
+    return witness_key(bundle) < witness_key(witness_bundle(session, witness_id))
+
+
+def _store(session: Session, bundle: Bundle) -> None:
+    """An id covers the minimized trace alone, so a better bundle of the same id replaces the bytes."""
+    data = encode_bundle(bundle)
+    statement = insert(Witness).values(
+        id=bundle.id,
+        identity=bundle.fingerprint.identity,
+        variant=bundle.fingerprint.variant,
+        engine=bundle.target.engine,
+        version=bundle.target.version,
+        contract=bundle.contract.name,
+        contract_digest=store_contract(session, bundle.contract),
+        operations=len(bundle.trace.operations),
+        bundle=data,
+    )
+    session.execute(statement.on_conflict_do_update(index_elements=[Witness.id], set_={"bundle": data}))

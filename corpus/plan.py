@@ -1,0 +1,57 @@
+"""What a campaign asks for, as it is stored. Every `${NAME}` stays unexpanded."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+PLAN_FORMAT = 1
+
+
+class AlertKind(StrEnum):
+    NEW = "new"
+    REGRESSED = "regressed"
+    FIXED = "fixed"
+    MISSED = "missed"
+    INCONCLUSIVE = "inconclusive"
+    VARIANTS = "variants"  # The run's digest: new variants of known findings.
+    HEARTBEAT = "heartbeat"  # A call to the campaign's heartbeat URL, not a message.
+
+
+MESSAGE_KINDS = tuple(kind for kind in AlertKind if kind is not AlertKind.HEARTBEAT)
+
+
+class Destination(Struct, frozen=True):
+    """`url` may hold a secret: show it through `coordinator.variables.shown_url`."""
+
+    url: str
+    kinds: tuple[AlertKind, ...] = MESSAGE_KINDS
+
+
+class Source(Struct, frozen=True):
+    """Where a user's own code comes from. Without a repository, `folder` is used where it exists."""
+
+    repository: str = ""
+    ref: str = "HEAD"
+    prepare: str = ""
+    variables: tuple[str, ...] = ()
+    folder: str = ""
+
+
+class CampaignPlan(Struct, frozen=True, kw_only=True):
+    format: int = PLAN_FORMAT
+    name: str
+    targets: tuple[str, ...]
+    reference: str = "sqlite"
+    # Built-in names, paths in the repository, or the digests of stored contracts. None given: all that fit.
+    contracts: tuple[str, ...] = ()
+    budget_seconds: float | None = None
+    seeds: tuple[int, int] | None = None
+    schedule: str = ""
+    timezone: str = "UTC"
+    guidance: bool = True
+    bisect: bool = True
+    votes: bool = True
+    notify: tuple[Destination, ...] = ()
+    daily_cap: int = 10
+    heartbeat: str = ""
+    source: Source = Source()

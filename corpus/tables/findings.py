@@ -1,0 +1,191 @@
+"""The tables of what was found: findings, their evidence, and the states that were reached."""
+
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from ...engine.observation import Kind, Verdict
+from .base import Base, Count, Key, Note, Now, Serial
+
+
+class FindingState(StrEnum):
+    OPEN = "open"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    FIXED = "fixed"
+    REGRESSED = "regressed"
+    FLAKY = "flaky"
+
+
+class Finding(Base):
+    """Title, kind, contract and sizes follow its best witness. Lists leave out those with `merged_into`."""
+
+    __tablename__ = "findings"
+    __table_args__ = (
+        Index(None, "first_seen_at", "id"),
+        Index(None, "state", "first_seen_at"),
+        Index(None, "engine", "first_seen_at"),
+    )
+
+    id: Mapped[Key]
+    engine: Mapped[str]
+    target: Mapped[str]  # The spec that it was last seen on, without passwords.
+    title: Mapped[str]
+    kind: Mapped[Kind]
+    contract: Mapped[str]
+    witness_id: Mapped[str]
+    operations: Mapped[int]
+    original_operations: Mapped[int]
+    variant_count: Mapped[Count]
+    sightings: Mapped[Count]
+    state: Mapped[FindingState] = mapped_column(default=FindingState.OPEN)
+    reason: Mapped[Note]
+    link: Mapped[Note]
+    merged_into: Mapped[str | None] = mapped_column(ForeignKey("findings.id"))
+    first_version: Mapped[str]
+    failing_version: Mapped[str]  # The latest on which it is known to fail.
+    fixed_version: Mapped[Note]
+    first_run_id: Mapped[int | None] = mapped_column(index=True)
+    last_run_id: Mapped[int | None] = mapped_column(index=True)
+    first_seen_at: Mapped[Now]
+    last_seen_at: Mapped[Now]
+
+    variants: Mapped[list["Variant"]] = relationship(order_by="Variant.first_seen_at", viewonly=True)
+    history: Mapped[list["Event"]] = relationship(order_by="Event.id", viewonly=True)
+    versions: Mapped[list["VersionResult"]] = relationship(viewonly=True)
+    votes: Mapped[list["FindingVote"]] = relationship(order_by="FindingVote.system", viewonly=True)
+
+
+class Identity(Base):
+    """Where a new variant of this identity goes. A known variant stays where people put it."""
+
+    __tablename__ = "identities"
+
+    id: Mapped[Key]
+    recipe: Mapped[int]
+    finding_id: Mapped[str] = mapped_column(ForeignKey("findings.id"), index=True)
+
+
+class Variant(Base):
+    __tablename__ = "variants"
+
+    identity: Mapped[Key]
+    id: Mapped[Key]
+    finding_id: Mapped[str] = mapped_column(ForeignKey("findings.id"), index=True)
+    title: Mapped[str]
+    witness_id: Mapped[str] = mapped_column(ForeignKey("witnesses.id"), index=True)  # Its best.
+    sightings: Mapped[Count]
+    first_run_id: Mapped[int | None] = mapped_column(index=True)
+    first_seen_at: Mapped[Now]
+
+    witness: Mapped["Witness"] = relationship()
+
+
+class Witness(Base):
+    """`bundle` holds the canonical bytes. One that a shorter witness replaced is kept, so links last."""
+
+    __tablename__ = "witnesses"
+    __table_args__ = (Index(None, "identity", "variant"),)
+
+    id: Mapped[Key]
+    identity: Mapped[str]
+    variant: Mapped[str]
+    engine: Mapped[str]
+    version: Mapped[str]
+    contract: Mapped[str]
+    contract_digest: Mapped[str] = mapped_column(ForeignKey("contracts.digest"))
+    operations: Mapped[int]
+    bundle: Mapped[bytes] = mapped_column(deferred=True)
+    created_at: Mapped[Now]
+
+
+class StoredContract(Base):
+    """Every form that a contract has had. Read `document` with `corpus.contracts.load_contracts`."""
+
+    __tablename__ = "contracts"
+
+    digest: Mapped[Key]
+    name: Mapped[str] = mapped_column(index=True)
+    version: Mapped[int]
+    document: Mapped[bytes]
+    created_at: Mapped[Now]
+
+
+class Action(StrEnum):
+    FOUND = "found"
+    CHANGED = "changed"  # By the farm, from evidence.
+    MARKED = "marked"  # By a person, as are the two below.
+    MERGED = "merged"
+    SPLIT = "split"
+
+
+class Event(Base):
+    """A line of a finding's history. `state` is the one that it had afterwards."""
+
+    __tablename__ = "history"
+
+    id: Mapped[Serial]
+    finding_id: Mapped[str] = mapped_column(ForeignKey("findings.id"), index=True)
+    at: Mapped[Now]
+    action: Mapped[Action]
+    state: Mapped[FindingState]
+    note: Mapped[Note]
+    author: Mapped[Note]
+    run_id: Mapped[int | None] = mapped_column(index=True)
+
+
+class VersionResult(Base):
+    """A cell of the version matrix. Sort a finding's cells with `corpus.versions.in_order`."""
+
+    __tablename__ = "version_results"
+
+    finding_id: Mapped[str] = mapped_column(ForeignKey("findings.id"), primary_key=True)
+    version: Mapped[Key]
+    verdict: Mapped[Verdict]
+    note: Mapped[Note]
+    checked_at: Mapped[Now]
+
+
+class FindingVote(Base):
+    __tablename__ = "votes"
+
+    finding_id: Mapped[str] = mapped_column(ForeignKey("findings.id"), primary_key=True)
+    system: Mapped[Key]
+    sides_with: Mapped[str]  # "reference", "target" or "neither".
+
+
+class Feature(Base):
+    """A named state that a search of this engine has reached under this contract."""
+
+    __tablename__ = "coverage"
+
+    engine: Mapped[Key]
+    contract: Mapped[Key]
+    name: Mapped[Key]
+
+
+class Total(Base):
+    """All that has ever run for an engine under a contract. Retention never lowers it."""
+
+    __tablename__ = "totals"
+
+    engine: Mapped[Key]
+    contract: Mapped[Key]
+    traces: Mapped[Count]
+    operations: Mapped[Count]
+    features: Mapped[Count]
+    target_id: Mapped[int]  # The run's target that added to it last.
+
+
+class CoveragePoint(Base):
+    """How many features had been reached by then. A point is added only when the count grows."""
+
+    __tablename__ = "coverage_history"
+    __table_args__ = (Index(None, "engine", "contract", "at"),)
+
+    id: Mapped[Serial]
+    engine: Mapped[str]
+    contract: Mapped[str]
+    at: Mapped[Now]
+    features: Mapped[int]

@@ -1,0 +1,33 @@
+"""Alerts, written in the transaction that caused them and sent afterwards."""
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from ..plan import AlertKind
+from .base import Base, Count, Note, Now, Serial
+
+
+class Alert(Base):
+    """One piece of news for one destination. Sent rows stay: they keep the news from being told twice."""
+
+    __tablename__ = "outbox"
+    __table_args__ = (
+        UniqueConstraint("destination", "kind", "subject"),
+        Index("outbox_unsent", "due_at", postgresql_where=text("sent_at IS NULL")),
+    )
+
+    id: Mapped[Serial]
+    destination: Mapped[str]  # May hold a secret.
+    kind: Mapped[AlertKind]
+    subject: Mapped[str]
+    campaign: Mapped[str]
+    run_id: Mapped[int | None]
+    finding_id: Mapped[str | None] = mapped_column(ForeignKey("findings.id"))
+    note: Mapped[Note]
+    created_at: Mapped[Now]
+    due_at: Mapped[Now]
+    attempts: Mapped[Count]
+    error: Mapped[Note]
+    sent_at: Mapped[datetime | None] = mapped_column(index=True)  # Alerts of one message share it.

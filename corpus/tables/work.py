@@ -1,0 +1,241 @@
+"""The tables of work: campaigns, their runs, and the leases that workers hold."""
+
+from datetime import datetime
+from enum import IntEnum, StrEnum
+
+from sqlalchemy import ForeignKey, Index, SmallInteger, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from ...engine.observation import Verdict
+from ..plan import CampaignPlan
+from .base import Base, Count, Key, Names, Note, Now, Seconds, Serial, Stored
+
+
+class Farm(Base):
+    """One row: the switches, and the coordinator's last sign of life."""
+
+    __tablename__ = "farm"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    alerts_paused: Mapped[bool] = mapped_column(server_default="false")
+    # How long a worker may stay silent before it counts as dead and its leases are taken back.
+    lease_term: Mapped[float] = mapped_column(server_default="30")
+    coordinator_version: Mapped[Note]
+    coordinator_seen_at: Mapped[datetime | None]
+    broker_seen_at: Mapped[datetime | None]
+
+
+class Campaign(Base):
+    __tablename__ = "campaigns"
+
+    name: Mapped[Key]
+    plan: Mapped[CampaignPlan] = mapped_column(Stored(CampaignPlan))
+    next_run_at: Mapped[datetime | None]
+    scheduled_runs: Mapped[Count]
+    created_at: Mapped[Now]
+
+
+class RunState(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+
+
+class Run(Base):
+    """It outlives its campaign. `verdict` is set when it finishes, and `reason` says what was left undone."""
+
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index("runs_never_overlap", "campaign", unique=True, postgresql_where=text("state = 'running'")),
+        Index(None, "campaign", "id"),
+    )
+
+    id: Mapped[Serial]
+    campaign: Mapped[str]
+    plan: Mapped[CampaignPlan] = mapped_column(Stored(CampaignPlan))
+    state: Mapped[RunState] = mapped_column(default=RunState.RUNNING)
+    verdict: Mapped[Verdict | None]
+    reason: Mapped[Note]
+    commit: Mapped[Note]
+    scheduled_for: Mapped[datetime | None]
+    started_at: Mapped[Now]
+    stopped_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None] = mapped_column(index=True)
+
+    targets: Mapped[list["RunTarget"]] = relationship(back_populates="run", order_by="RunTarget.id")
+
+    @property
+    def seeds_done(self) -> int:
+        return sum(target.seeds_done for target in self.targets)
+
+    @property
+    def seeds_total(self) -> int:
+        """Over all targets. Under a time budget, it is the seeds handed out so far."""
+        return sum(target.seeds_total for target in self.targets)
+
+
+class Phase(StrEnum):
+    PREPARING = "preparing"
+    REPLAYING = "replaying"
+    SEARCHING = "searching"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class RunTarget(Base):
+    """One target's share of a run. `engine`, `version` and the pinned specs are set once it is prepared."""
+
+    __tablename__ = "run_targets"
+    __table_args__ = (Index(None, "engine", "id"),)
+
+    id: Mapped[Serial]
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
+    spec: Mapped[str]  # As the campaign wrote it. Show `label` instead.
+    label: Mapped[str]
+    pinned_spec: Mapped[Note]
+    pinned_reference: Mapped[Note]
+    engine: Mapped[Note]
+    version: Mapped[Note]
+    # For a user's own build: the commits known to the corpus that this one descends from.
+    ancestors: Mapped[Names]
+    contracts: Mapped[Names]  # Digests, in the order that the search takes them.
+    phase: Mapped[Phase] = mapped_column(default=Phase.PREPARING)
+    verdict: Mapped[Verdict | None]
+    reason: Mapped[Note]
+    first_seed: Mapped[int]
+    next_seed: Mapped[int]
+    end_seed: Mapped[int | None]
+    seeds_done: Mapped[Count]
+    deadline: Mapped[datetime | None]
+    leases_done: Mapped[Count]
+    worker_seconds: Mapped[Seconds]
+    seeds_per_second: Mapped[Seconds]
+    refused_by: Mapped[Names]  # Workers that cannot run this target.
+    refusal: Mapped[Note]
+    unattended_since: Mapped[datetime | None]
+
+    run: Mapped[Run] = relationship(back_populates="targets")
+    tallies: Mapped[list["ContractTally"]] = relationship(order_by="ContractTally.contract")
+
+    @property
+    def seeds_total(self) -> int:
+        if self.end_seed is not None:
+            return self.end_seed - self.first_seed
+        return self.seeds_done if self.verdict else self.next_seed - self.first_seed
+
+
+class ContractTally(Base):
+    """A cell of the contract matrix: the fields of `engine.report.Tally`, and how many were witnessed."""
+
+    __tablename__ = "tallies"
+
+    target_id: Mapped[int] = mapped_column(ForeignKey("run_targets.id", ondelete="CASCADE"), primary_key=True)
+    contract: Mapped[Key]
+    witnessed: Mapped[Count]
+    traces: Mapped[Count]
+    operations: Mapped[Count]
+    succeeded: Mapped[Count]
+    unsupported: Mapped[Count]
+    unspecified: Mapped[Count]
+    mismatches: Mapped[Count]
+    unshrunk: Mapped[Count]
+    unconfirmed: Mapped[Count]
+    faults: Mapped[Count]
+    cpu_seconds: Mapped[Seconds]
+    repeat_cpu_seconds: Mapped[Seconds]
+
+
+class LeaseKind(StrEnum):
+    PREPARE = "prepare"
+    REPLAY = "replay"
+    SEARCH = "search"
+    LIVE = "live"
+    VOTES = "votes"
+    BISECT = "bisect"
+
+
+class LeaseState(StrEnum):
+    WAITING = "waiting"
+    HELD = "held"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"  # Also: split into smaller leases.
+
+
+UNFINISHED = (LeaseState.WAITING, LeaseState.HELD)
+
+
+class Priority(IntEnum):
+    URGENT = 1
+    NORMAL = 2
+    LOW = 3
+
+
+class Lease(Base):
+    """`token` grows with every claim, and only its present value can renew or commit."""
+
+    __tablename__ = "leases"
+    __table_args__ = (
+        Index("leases_unfinished", "state", postgresql_where=text("state IN ('waiting', 'held')")),
+        Index(None, "target_id", "state"),
+    )
+
+    id: Mapped[Serial]
+    kind: Mapped[LeaseKind]
+    state: Mapped[LeaseState] = mapped_column(default=LeaseState.WAITING)
+    priority: Mapped[int] = mapped_column(SmallInteger, default=Priority.NORMAL)
+    target_id: Mapped[int | None] = mapped_column(ForeignKey("run_targets.id", ondelete="CASCADE"))
+    first_seed: Mapped[Count]
+    end_seed: Mapped[Count]
+    findings: Mapped[Names]  # To replay, put to the vote or bisect.
+    token: Mapped[Count]
+    deaths: Mapped[Count]
+    worker: Mapped[Note]
+    reason: Mapped[Note]
+    created_at: Mapped[Now]
+    published_at: Mapped[datetime | None]
+    claimed_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    target: Mapped[RunTarget | None] = relationship()
+
+
+class LiveSeed(Base):
+    """One seed that someone asked to see run. Its lease tells how far it has come, and why it failed."""
+
+    __tablename__ = "live_seeds"
+
+    lease_id: Mapped[int] = mapped_column(ForeignKey("leases.id", ondelete="CASCADE"), primary_key=True)
+    target: Mapped[str]
+    reference: Mapped[str]
+    contract: Mapped[str]
+    seed: Mapped[int]
+    verdict: Mapped[Verdict | None]
+    operations: Mapped[Count]
+    replayed: Mapped[bool] = mapped_column(server_default="false")  # Again, from the bundle's bytes.
+    finding_id: Mapped[str | None]
+    bundle: Mapped[bytes | None]
+
+    lease: Mapped[Lease] = relationship()
+
+
+class Worker(Base):
+    """A worker is alive while `seen_at` is within the farm's lease term."""
+
+    __tablename__ = "workers"
+
+    name: Mapped[Key]
+    version: Mapped[str]
+    started_at: Mapped[Now]
+    seen_at: Mapped[Now]
+
+
+class Guidance(Base):
+    """What a campaign has learned about one of its targets, which warms its next lease and run."""
+
+    __tablename__ = "guidance"
+
+    campaign: Mapped[str] = mapped_column(ForeignKey("campaigns.name", ondelete="CASCADE"), primary_key=True)
+    target: Mapped[Key]
+    format: Mapped[int]
+    snapshot: Mapped[bytes]

@@ -1,0 +1,135 @@
+"""People's decisions about findings. Each is written into the history, and later runs keep to it."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from ..engine.bundle import short_hash
+from ..engine.errors import InputError
+from ..engine.observation import Verdict
+from .findings import find, lock_findings, note_history, present, recount, variants_of, witness_bundle
+from .tables import Action, Finding, FindingState, Identity, Variant, VersionResult
+from .versions import record_result
+
+MAX_NOTE_LENGTH = 2000
+
+
+def _locked(session: Session, name: str) -> Finding:
+    lock_findings(session, find(session, name).engine)
+    session.flush()
+    session.expire_all()  # A worker may have changed it while we waited.
+    return find(session, name)
+
+
+def _is_web_address(link: str) -> bool:
+    try:
+        parts = urlsplit(link)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.netloc) and link.isprintable() and " " not in link
+
+
+def mark(
+    session: Session, name: str, state: FindingState, *, reason: str = "", link: str = "", author: str = ""
+) -> Finding:
+    reason, link = reason.strip(), link.strip()
+    if max(len(reason), len(link)) > MAX_NOTE_LENGTH:
+        raise InputError(f"a reason or link has at most {MAX_NOTE_LENGTH:,} characters.")
+    if link and not _is_web_address(link):
+        raise InputError("the link must be an http:// or https:// address.")
+    finding = _locked(session, name)
+    if state in (FindingState.ACCEPTED, FindingState.REJECTED) and not reason:
+        raise InputError(f"marking a finding {state} needs a reason, for whoever meets it next.")
+    if finding.fixed_version and state is not FindingState.FIXED:
+        # The evidence that was overruled must not close it again.
+        finding.failing_version, finding.fixed_version = finding.fixed_version, ""
+    finding.state, finding.reason, finding.link = state, reason, link or finding.link
+    note_history(session, finding, Action.MARKED, f"{reason} {link}".strip(), author=author)
+    return finding
+
+
+def merge(session: Session, into: str, others: Sequence[str], *, author: str = "") -> Finding:
+    """The first finding takes over the others' variants. Their ids go on leading to it."""
+    kept = _locked(session, into)
+    for name in others:
+        other = find(session, name)
+        if other is kept:
+            raise InputError(f"{name} is already part of {kept.id}.")
+        if other.engine != kept.engine:
+            raise InputError(f"{kept.id} is in {kept.engine} and {other.id} in {other.engine}: two causes.")
+        for table in (Identity, Variant):
+            session.execute(update(table).where(table.finding_id == other.id).values(finding_id=kept.id))
+        session.execute(update(Finding).where(Finding.merged_into == other.id).values(merged_into=kept.id))
+        for result in session.scalars(
+            select(VersionResult).where(VersionResult.finding_id == other.id)
+        ).all():
+            if result.verdict is Verdict.WITNESSED:
+                record_result(session, kept.id, result.version, result.verdict)
+        if kept.state is FindingState.FIXED and other.state not in (
+            FindingState.FIXED,
+            FindingState.REJECTED,
+        ):
+            kept.state, kept.failing_version, kept.fixed_version = other.state, other.failing_version, ""
+        kept.last_seen_at = max(kept.last_seen_at, other.last_seen_at)
+        other.merged_into = kept.id
+        note_history(session, other, Action.MERGED, f"merged into {kept.id}", author=author)
+        note_history(session, kept, Action.MERGED, f"took in {other.id}: {other.title}", author=author)
+    recount(session, kept)
+    return kept
+
+
+def split(session: Session, name: str, variant_ids: Sequence[str], *, author: str = "") -> Finding:
+    """Move variants to a finding of their own, and return it. Undoing a merge brings the old id back."""
+    source = _locked(session, name)
+    variants = variants_of(session, source)
+    wanted = {each.strip().lower() for each in variant_ids}
+    if unknown := wanted - {variant.id for variant in variants} - {variant.identity for variant in variants}:
+        raise InputError(
+            f"{source.id} has no variant {min(unknown)}. See counterfarm findings show {source.id}."
+        )
+    moved = [variant for variant in variants if wanted & {variant.id, variant.identity}]
+    if not 0 < len(moved) < len(variants):
+        raise InputError(f"choose some of the variants of {source.id}, and leave it at least one.")
+
+    staying = {variant.identity for variant in variants if variant not in moved}
+    leaving = [variant.identity for variant in moved if variant.identity not in staying]
+    parted = _part(session, source, moved[0], leaving)
+    for variant in moved:
+        variant.finding_id = parted.id
+    session.execute(update(Identity).where(Identity.id.in_(leaving)).values(finding_id=parted.id))
+    for finding in (source, parted):
+        recount(session, finding)
+    listed = ", ".join(variant.id for variant in moved)
+    note_history(session, source, Action.SPLIT, f"{listed} moved to {parted.id}", author=author)
+    note_history(session, parted, Action.SPLIT, f"{listed} split from {source.id}", author=author)
+    return parted
+
+
+def _part(session: Session, source: Finding, first: Variant, identities: list[str]) -> Finding:
+    """The finding that `first` and its companions move to: one that was merged away, else a new one."""
+    new_id = short_hash([source.id, first.identity, first.id])
+    merged = select(Finding).where(Finding.merged_into == source.id, Finding.id.in_([*identities, new_id]))
+    if earlier := session.scalars(merged.order_by(Finding.first_seen_at)).first():
+        earlier.merged_into = None
+        return earlier
+    while session.get(Finding, new_id):
+        new_id = short_hash(new_id)
+    bundle = witness_bundle(session, first.witness_id)
+    version = bundle.target.version
+    parted = Finding(
+        id=new_id,
+        engine=source.engine,
+        target=bundle.target.spec,
+        state=FindingState.OPEN,
+        first_version=version,
+        failing_version=version,
+        first_run_id=first.first_run_id,
+        first_seen_at=first.first_seen_at,
+    )
+    present(parted, bundle)
+    session.add(parted)
+    session.flush()
+    record_result(session, parted.id, version, Verdict.WITNESSED)
+    return parted
