@@ -22,7 +22,7 @@ COMMANDS = {
         "bisect": ("bisect:bisect", "Find the release in which a witness's behaviour changed."),
     },
     "Run the farm": {
-        "demo": ("up:demo", "Start the farm and run a starter campaign."),
+        "demo": ("demo:demo", "Start the farm and run a starter campaign."),
         "up": ("up:up", "Start the whole farm on this machine."),
         "campaign": ("campaign:app", "Add, start, watch and stop campaigns."),
         "findings": ("findings:app", "List, read and triage findings."),
