@@ -1,0 +1,86 @@
+"""Values and prose as source code, in which any text stays text."""
+
+import json
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from ..engine.values import SAFE_INTEGER
+
+WIDTH = 100
+
+
+def printable(text: str) -> str:
+    """Text on one line, with each invisible character spelled as an escape."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def wrapped(lines: Iterable[str], width: int = WIDTH - 4) -> list[str]:
+    """An indented line is a command, and is left whole so that it can be pasted."""
+    pieces: list[str] = []
+    for line in map(printable, lines):
+        whole = not line or line.startswith(" ")
+        pieces += (
+            [line] if whole else textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
+        )
+    return pieces
+
+
+def comment(lines: Iterable[str], marker: str) -> str:
+    """Line comments that no text can break out of."""
+    return "\n".join(f"{marker} {line}".rstrip() for line in wrapped(lines))
+
+
+def docstring(lines: Iterable[str]) -> str:
+    body = "\n".join(wrapped(lines)).replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    return f'"""{body}\n"""'
+
+
+def python_literal(value: Any) -> str:
+    match value:
+        case float() if not math.isfinite(value):
+            return f'float("{value}")'
+        case str():
+            escaped = printable(value.replace("\\", "\\\\"))
+            if '"' in value and "'" not in value:
+                return f"'{escaped}'"
+            return '"' + escaped.replace('"', '\\"') + '"'
+        case tuple():
+            return f"({', '.join(map(python_literal, value))}{',' * (len(value) == 1)})"
+        case list():
+            return f"[{', '.join(map(python_literal, value))}]"
+        case dict():
+            members = (f"{python_literal(key)}: {python_literal(item)}" for key, item in value.items())
+            return f"{{{', '.join(members)}}}"
+    return repr(value)
+
+
+def js_literal(value: Any, *, bigints: bool = False) -> str:
+    """With `bigints` every integer is a bigint; without, only those that a number cannot hold."""
+    match value:
+        case bool():
+            return json.dumps(value)
+        case int():
+            return f"{value}n" if bigints or abs(value) > SAFE_INTEGER else str(value)
+        case str():
+            return json.dumps(value, ensure_ascii=not value.isprintable())
+        case bytes():
+            return f"new Uint8Array({list(value)})"
+        case tuple() | list():
+            return f"[{', '.join(js_literal(item, bigints=bigints) for item in value)}]"
+        case dict():
+            members = (f"{_js_key(key)}: {js_literal(item, bigints=bigints)}" for key, item in value.items())
+            return f"{{ {', '.join(members)} }}" if value else "{}"
+    return json.dumps(value)
+
+
+def _js_key(key: str) -> str:
+    # Written plainly, this one key would set the object's prototype.
+    return '["__proto__"]' if key == "__proto__" else js_literal(key)
+
+
+def listed(items: list[str], room: int, indent: str) -> str:
+    """A list in brackets: on one line if it has the room, else an item a line."""
+    line = f"[{', '.join(items)}]"
+    return line if len(line) <= room else "[\n" + "".join(f"{indent}{item},\n" for item in items) + "]"

@@ -1,0 +1,21 @@
+"""A witness as a pytest file that needs only the target's own package."""
+
+from collections.abc import Callable
+
+from ..engine.bundle import Bundle
+from .pytest_sql import sql_test
+from .sql_story import DIALECTS
+from .witness_text import InexpressibleError, target_of
+
+# By the adapter's name in the target's spec.
+WRITERS: dict[str, Callable[[Bundle], str]] = {
+    **dict.fromkeys(DIALECTS, sql_test),
+    "dbapi": sql_test,
+}
+
+
+def write_pytest(bundle: Bundle) -> str:
+    writer = WRITERS.get(target_of(bundle).name)
+    if writer is None:
+        raise InexpressibleError(f"{bundle.target.label} has no Python package for a test to call")
+    return writer(bundle)

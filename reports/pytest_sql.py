@@ -1,0 +1,204 @@
+"""A witness on an SQL engine as a pytest file."""
+
+import math
+import textwrap
+from collections import Counter
+from typing import Any
+
+from ..engine.bundle import Bundle
+from ..engine.observation import Outcome
+from ..engine.oracle import SIGNIFICANT_DIGITS
+from .literals import WIDTH, docstring, listed, python_literal
+from .pytest_drivers import POSTGRES, Driver, driver_for
+from .sql_story import Statement, Story, story_of
+from .witness_text import preamble, slug
+
+INDENT = "    "
+HANG_SECONDS = 60
+# What a line holds besides its statement: indentation, `assert run(db, ` and the quotes.
+_ROOM_FOR_SQL = WIDTH - 24
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return textwrap.indent("\n".join(lines), INDENT).split("\n")
+
+
+def _function(signature: str, body: list[str]) -> str:
+    return "\n".join([f"def {signature}:", *_indented(body)])
+
+
+def _run(sql: str) -> str:
+    if len(sql) <= _ROOM_FOR_SQL:
+        return f"run(db, {python_literal(sql)})"
+    pieces = textwrap.wrap(
+        sql,
+        _ROOM_FOR_SQL,
+        expand_tabs=False,
+        replace_whitespace=False,
+        drop_whitespace=False,
+        break_on_hyphens=False,
+    )
+    return "run(\n    db,\n" + "\n".join(INDENT + python_literal(piece) for piece in pieces) + ",\n)"
+
+
+class _Test:
+    """Writes one file, and gathers the imports and helpers that its lines turn out to need."""
+
+    def __init__(self, story: Story, driver: Driver) -> None:
+        self.story = story
+        self.driver = driver
+        self.needs = set(driver.needs)
+        self.helpers = [_function("run(db, sql)", list(driver.fetch))]
+        self.on_file = story.spec.options.get("storage") == "file"
+
+    def opening(self) -> list[str]:
+        database = 'str(tmp_path / "test.db")' if self.on_file else '":memory:"'
+        lines = [f"db = {self.driver.connect.replace('(DATABASE', f'({database}')}", *self.driver.prepare]
+        if any(setting.name for setting in self.story.settings):
+            lines.append('settings = {name for (name,) in run(db, "SELECT name FROM duckdb_settings()")}')
+        for setting in self.story.settings:
+            line = _run(setting.statement)
+            lines += [f'if "{setting.name}" in settings:', INDENT + line] if setting.name else [line]
+        return lines
+
+    def _within(self, manager: str, sql: str) -> list[str]:
+        return [f"with {manager}:", *_indented([_run(sql)])]
+
+    def _whatever_happens(self, sql: str) -> list[str]:
+        self.needs.add("from contextlib import suppress")
+        return self._within(f"suppress({self.driver.error})", sql)
+
+    def step(self, statement: Statement) -> list[str]:
+        if statement.reopens:
+            return ["db.close()", "db = connect(tmp_path)"]
+        if statement.fails is None:
+            return self._whatever_happens(statement.text)
+        if statement.fails:
+            return self._within(f"pytest.raises({self.driver.error})", statement.text)
+        return [_run(statement.text)]
+
+    def _must_fail(self) -> list[str]:
+        actual, raises = self.story.actual, f"pytest.raises({self.driver.error})"
+        if actual.outcome is Outcome.ERROR:
+            check = f"{python_literal(actual.message.partition('0x…')[0])} not in str(raised.value)"
+        elif actual.outcome is Outcome.CRASH and self.driver.survived:
+            check = self.driver.survived
+        else:
+            return self._within(raises, self.story.last)
+        return [*self._within(f"{raises} as raised", self.story.last), f"assert {check}"]
+
+    def _folds_text(self) -> bool:
+        return self.story.comparison.picks and self.story.mentions(r"\b(nocase|rtrim)\b")
+
+    def _equality_will_do(self, expected: list[tuple[Any, ...]]) -> bool:
+        """Whether `==` on the driver's rows fails for the wrong answer, and holds for every right one."""
+        story = self.story
+        actual = [tuple(row) for row in story.actual.rows]
+        cells = [cell for row in expected for cell in row]
+        if any(isinstance(cell, list | dict) for row in expected + actual for cell in row):
+            return False
+        reals = [cell for cell in cells if isinstance(cell, float)]
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        # These drivers have types of their own, such as Decimal and date, which are no float and no str.
+        foreign = story.dialect != "sqlite" and (
+            reals or (texts and story.mentions("date|time|uuid|interval"))
+        )
+        if foreign or (reals and story.comparison.approximate) or (texts and self._folds_text()):
+            return False
+        alike = expected == actual if story.comparison.ordered else Counter(expected) == Counter(actual)
+        return not any(map(math.isnan, reals)) and not (alike and story.actual.succeeded)
+
+    def _add_exact_form(self) -> None:
+        comparison = self.story.comparison
+        cell = ["if isinstance(value, bool):", "    return int(value)"]
+        if self.story.dialect != "sqlite":
+            self.needs.add("from decimal import Decimal")
+            cell += [
+                "if isinstance(value, Decimal):",
+                "    whole = value.is_finite() and value.as_tuple().exponent >= 0",
+                "    value = int(value) if whole else float(value)",
+                "if not isinstance(value, (int, float, bytes, list, dict, type(None))):",
+                "    value = str(value)",
+            ]
+        if self._folds_text():
+            cell += [
+                "if isinstance(value, str):",
+                '    return value.lower().rstrip(" ")  # The query may pick either.',
+            ]
+        if comparison.picks:
+            cell += ["if isinstance(value, float) and value.is_integer():", "    return int(value)"]
+        real = f'float(f"{{value:.{SIGNIFICANT_DIGITS}g}}")' if comparison.approximate else "value"
+        cell.append(f"return {real} + 0.0 if isinstance(value, float) else value  # SQL has no -0.0.")
+        rows = "repr([plain(value) for value in row]) for row in rows"
+        exactly = [
+            '"""Rows as text, in which 1 and 1.0 differ."""',
+            f"return [{rows}]" if comparison.ordered else f"return sorted({rows})",
+        ]
+        self.helpers += [_function("plain(value)", cell), _function("exactly(rows)", exactly)]
+
+    def _must_return(self) -> list[str]:
+        story = self.story
+        rows = [tuple(row) for row in story.expected.rows]
+        if not rows and not story.actual.succeeded:
+            return [f"{_run(story.last)}  # Must not fail."]
+        expected = listed([python_literal(row) for row in rows], WIDTH - 30, INDENT)
+        if not self._equality_will_do(rows):
+            self._add_exact_form()
+            check = f"exactly(rows) == exactly({expected})"
+        elif story.comparison.ordered or len(rows) <= 1:
+            check = f"rows == {expected}"
+        else:
+            self.needs.add("from collections import Counter")
+            check = f"Counter(rows) == Counter({expected})"
+        return [f"rows = {_run(story.last)}", f"assert {check}"]
+
+    def ending(self) -> list[str]:
+        story = self.story
+        if story.expected.outcome is Outcome.ROWS:
+            lines = self._must_return()
+        elif story.expected.outcome is Outcome.ERROR:
+            lines = self._must_fail()
+        else:
+            lines = self._whatever_happens(story.last)
+        if story.actual.outcome is Outcome.HANG:
+            self.needs.add("import faulthandler")
+            return [
+                "# Nothing in Python can interrupt the engine, so a hang ends the process.",
+                f"faulthandler.dump_traceback_later({HANG_SECONDS}, exit=True, file=2)",
+                "try:",
+                *_indented(lines),
+                "finally:",
+                "    faulthandler.cancel_dump_traceback_later()",
+            ]
+        if story.actual.outcome is Outcome.CRASH and not self.driver.survived:
+            lines.insert(0, "# While the bug is there, this may abort the interpreter.")
+        return lines
+
+
+def _how_to_run(bundle: Bundle, story: Story, driver: Driver) -> list[str]:
+    if driver is POSTGRES:
+        return ["", "It uses a scratch schema on the server that DATABASE_URL or the PG* variables name."]
+    if driver.package and story.spec.published and story.spec.name != "mutant":
+        return ["", "To see it fail:", f"    pip install pytest {driver.package}=={bundle.target.version}"]
+    return []
+
+
+def sql_test(bundle: Bundle) -> str:
+    story = story_of(bundle)
+    driver = driver_for(story, bundle)
+    test = _Test(story, driver)
+    steps = [line for statement in story.setup for line in test.step(statement)]
+    body = [*steps, *([""] if steps else []), *test.ending()]
+    if test.on_file:
+        opener = _function("connect(tmp_path)", [*test.opening(), "return db"])
+        case = _function(f"test_{slug(bundle)}(tmp_path)", ["db = connect(tmp_path)", *body])
+    else:
+        opener = "@pytest.fixture\n" + _function(
+            "db()", [*test.opening(), "yield db", *driver.tidy, "db.close()"]
+        )
+        case = _function(f"test_{slug(bundle)}(db)", body)
+    standard = sorted(test.needs, key=lambda line: (line.startswith("from"), line))
+    packages = sorted({driver.module, *(["pytest"] if "pytest." in opener + case else [])})
+    imports = ["\n".join(standard), "\n".join(f"import {package}" for package in packages)]
+    head = [docstring([*preamble(bundle), *_how_to_run(bundle, story, driver)]), *filter(None, imports)]
+    return "\n\n\n".join(["\n\n".join(head), opener, *test.helpers, case]) + "\n"
