@@ -1,0 +1,112 @@
+"""Runs any command that writes JUnit XML, and traces its test cases back to the changed files."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
+
+from msgspec.structs import replace
+
+from ...engine.errors import InputError
+from .layout import source_of
+from .results import Result, State
+from .runners import Runner
+from .selection import mentions
+from .worktree import Ending, Worktree
+
+MAX_REPORT_BYTES = 64 * 1024 * 1024
+
+# In order of precedence: Node marks a failing to-do as both skipped and failed.
+_STATES = {
+    "skipped": State.SKIP,
+    "error": State.ERROR,
+    "failure": State.FAIL,
+    "flakyFailure": State.FLAKY,
+    "flakyError": State.FLAKY,
+}
+
+
+def _outcome(case: ElementTree.Element) -> tuple[State, str]:
+    for tag, state in _STATES.items():
+        if (element := case.find(tag)) is not None:
+            kind, message, body = element.get("type", ""), element.get("message", ""), element.text or ""
+            # A body may quote the test's source, whose words must not be taken for the error's.
+            causes = re.findall(r"^\s*(?:E +|cause: |Caused by: )(\w*(?:Error|Exception)\b.*)", body, re.M)
+            if kind in ("hookFailed", "cancelledByParent"):
+                state = State.ERROR
+            named = f"{kind}: " if re.search("Error|Exception", kind) and kind not in message else ""
+            lines = [named + (message if len(message.split()) > 1 else f"{message}\n{body}"), *causes[-1:]]
+            return state, "\n".join(dict.fromkeys(lines))
+    return State.PASS, ""
+
+
+class JunitCommand(Runner):
+    """`command` is for the shell. `reports` is a pattern, for a command that chooses where it writes."""
+
+    def __init__(self, command: str, reports: str | None, folder: str, changed: Sequence[str]) -> None:
+        if not reports and "{junit}" not in command:
+            raise InputError("--command: put {junit} where it takes its report's path, or give --reports.")
+        if reports and (Path(reports).is_absolute() or ".." in Path(reports).parts):
+            raise InputError("--reports: give a pattern inside the repository, such as build/*.xml.")
+        self._command, self._reports, self._folder, self._changed = command, reports, folder, changed
+        self.takes_files = "{files}" in command
+
+    def run(
+        self, tree: Worktree, files: Sequence[str], left_out: Sequence[str]
+    ) -> tuple[list[Result], Ending]:
+        report = tree.root.with_suffix(".xml")
+
+        def written() -> list[Path]:
+            found = (tree.root / self._folder).glob(self._reports) if self._reports else [report]
+            return sorted(filter(Path.is_file, found))
+
+        for stale in written():
+            stale.unlink()
+        places = {"{junit}": [str(report)], "{files}": [str(tree.root / file) for file in files]}
+        command = re.sub(r"\{(junit|files)\}", lambda found: shlex.join(places[found[0]]), self._command)
+        ending = tree.run(["/bin/sh", "-c", command], self._folder)
+        sources = {file: source_of(tree.root / file) for file in dict.fromkeys((*files, *self._changed))}
+        try:
+            results = [result for path in written() for result in self._read(path, tree, sources)]
+        except ElementTree.ParseError as error:
+            return [], replace(ending, output=f"the JUnit report is not valid XML: {error}")
+        return list(_numbered(results)), ending
+
+    def _read(self, path: Path, tree: Worktree, sources: dict[str, str]) -> Iterator[Result]:
+        if path.stat().st_size > MAX_REPORT_BYTES:
+            raise InputError(f"{path.name}: the report is larger than {MAX_REPORT_BYTES // 2**20} MiB.")
+        for case in ElementTree.parse(path).iter("testcase"):
+            name, group = tree.relative(case.get("name", "")), tree.relative(case.get("classname", ""))
+            file, line = _place(name, group, tree.relative(case.get("file", "")), sources)
+            state, message = _outcome(case)
+            yield Result(file, name if group in ("", file) else f"{group}::{name}", state, message, line)
+
+
+def _place(name: str, group: str, file: str, sources: dict[str, str]) -> tuple[str, int]:
+    """The changed file and the line that hold a test case, as far as its names tell."""
+    if file:
+        homes = [path for path in sources if f"/{path}".endswith(f"/{file}")]
+    else:
+        homes = [path for path in sources if mentions(group, [PurePosixPath(path).stem])]
+    title = name.split(" > ")[-1]
+    for words in filter(None, (title, re.split(r"[\[(/]", title)[0].strip())):
+        for path in homes or ([] if file else sources):
+            lines = enumerate(sources[path].split("\n"), 1)
+            found = [(number, line) for number, line in lines if mentions(line, [words])]
+            declared = re.compile(
+                rf"""(?:["'`]|\b(?:def|func|fn|void|fun|function) ){re.escape(words)}["'`(]"""
+            )
+            numbers = [number for number, line in found if declared.search(line)]
+            if found:
+                return path, numbers[0] if len(numbers) == 1 else 0
+    return homes[0] if homes else file, 0
+
+
+def _numbered(results: list[Result]) -> Iterator[Result]:
+    """Two test cases may share a name, and must not share a result."""
+    seen: Counter[str] = Counter()
+    for result in results:
+        seen[result.id] += 1
+        yield result if seen[result.id] == 1 else replace(result, name=f"{result.name} #{seen[result.id]}")

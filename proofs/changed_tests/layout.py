@@ -1,0 +1,86 @@
+"""Tells tests and their fixtures from the code under test, by the conventions of each ecosystem."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+CODE = (".py", *JAVASCRIPT)
+_DATA = (
+    ".json",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".ini",
+    ".cfg",
+    ".xml",
+    ".csv",
+    ".txt",
+    ".md",
+    ".html",
+    ".png",
+    ".db",
+)
+
+_TEST_NAME = re.compile(
+    r"test[_-].*|tests?\.\w+|.*[._-](test|spec)\.\w+|.*(Tests?|Spec|IT)\.\w+|.*\.(bats|t)"
+)
+_FIXTURE_NAME = re.compile(
+    r"conftest\.py|pytest\.(ini|toml)|vitest\..*|setup-?[tT]ests?\..*|.*\.(snap|snapshot)"
+)
+_FIXTURE_FOLDER = re.compile(
+    r"(\w+[_-])?tests?|specs?|e2e|fixtures?|test[_-]?(data|utils|helpers)|__(tests|fixtures|mocks|snapshots)__"
+)
+_TEST_LIBRARY = re.compile(r"""["'](node:test|vitest)["']""")
+
+
+def source_of(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def library_of(path: Path) -> str:
+    """The test library that a JavaScript file imports, if any."""
+    found = _TEST_LIBRARY.search(source_of(path))
+    return found[1] if found else ""
+
+
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    return any(
+        fnmatchcase(path, pattern) or path.startswith(f"{pattern.rstrip('/')}/") for pattern in patterns
+    )
+
+
+class Layout(Struct, frozen=True):
+    """Each list holds the user's patterns or folders, which outrank the conventions."""
+
+    tests: Sequence[str] = ()
+    fixtures: Sequence[str] = ()
+    sources: Sequence[str] = ()
+
+    def travels(self, path: str) -> bool:
+        """Whether the file belongs to the tests, so that base is given head's copy of it."""
+        *folders, name = PurePosixPath(path).parts
+        if _matches(path, self.sources):
+            return False
+        return (
+            _matches(path, (*self.tests, *self.fixtures))
+            or bool(_TEST_NAME.fullmatch(name) or _FIXTURE_NAME.fullmatch(name))
+            or any(_FIXTURE_FOLDER.fullmatch(folder.lower()) for folder in folders)
+        )
+
+    def holds_tests(self, tree: Path, path: str) -> bool:
+        file = tree / path
+        if not self.travels(path) or _matches(path, self.fixtures):
+            return False
+        if _matches(path, self.tests):
+            return True
+        if _FIXTURE_NAME.fullmatch(file.name) or file.suffix in _DATA:
+            return False
+        if file.suffix in JAVASCRIPT and not re.search(r"\.(test|spec)\.", file.name):
+            return bool(
+                library_of(file) and re.search(r"^\s*(await )?(test|it|describe)\b", source_of(file), re.M)
+            )
+        return bool(_TEST_NAME.fullmatch(file.name))

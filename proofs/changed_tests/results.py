@@ -1,0 +1,83 @@
+"""What one run of one test showed, and whether a failure says anything about behaviour."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .selection import mentions
+
+EXCERPT_LINES = 4
+EXCERPT_CHARACTERS = 300
+
+
+class State(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"  # The test ran, and the code behaved otherwise than it expects.
+    ERROR = "ERROR"  # It could not be imported, collected, built or set up.
+    SKIP = "SKIP"
+    TIMEOUT = "TIMEOUT"
+    FLAKY = "FLAKY"
+    RUNNING = "RUNNING"  # Reported before a test starts, so that one that never ends is known.
+
+
+class Result(Struct, frozen=True):
+    """One line of a runner's report. Without a `name` it is about the whole file."""
+
+    file: str
+    name: str
+    state: State
+    message: str = ""
+    line: int = 0
+    raised_in_test: bool = True  # And not in the code under test. Assumed where the runner cannot tell.
+
+    @property
+    def id(self) -> str:
+        return "::".join(filter(None, (self.file, self.name)))
+
+
+_TIMED_OUT = re.compile(
+    r"^(Failed: Timeout|[\w.]*Timeout(Error|Expired|Exception)\b)|\btest timed out|\bhook timed out",
+    re.I | re.M,
+)
+_NOT_LOADED = re.compile(
+    r"^(E +)?(ImportError|ModuleNotFoundError|LoadError)\b|No module named|cannot import name"
+    r"|\bmodule '[\w.]+' has no attribute|<module .*> (does not have|has no) (the )?attribute"
+    r"|Cannot find (module|package)|MODULE_NOT_FOUND|ERR_PACKAGE_\w+_NOT_|does not provide an export"
+    r"|Failed to (load url|resolve import)|Transform failed|__(vite_ssr|vi)_import_\w+\.[\w$]+\)? is not a"
+    r"|NoClassDefFoundError|ClassNotFoundException|NoSuchMethodError|\[build failed\]|command not found",
+    re.MULTILINE,
+)
+# The test asks for a name or an argument that is not there yet, which is a missing import by other means.
+_NOT_DEFINED = re.compile(
+    r"(?<!'NoneType' )object (?:'\w+' )?has no attribute|does not have the attribute|is not a (function|constructor)"
+    r"|unexpected keyword argument|takes .*positional arguments? but|required (positional|keyword-only) argument"
+    r"|^(NameError|ReferenceError|NoMethodError)\b",
+    re.MULTILINE,
+)
+_NO_FILE = re.compile(r"ENOENT|No such file|FileNotFound|NoSuchFile")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+def classify(result: Result, absent_files: Sequence[str]) -> Result:
+    """Keep FAIL only for a behavioural failure. `absent_files` are the names that only head has."""
+    message = _COLOUR.sub("", result.message)
+    state = result.state
+    if state in (State.FAIL, State.ERROR) and _TIMED_OUT.search(message):
+        state = State.TIMEOUT
+    elif state is State.FAIL and (
+        _NOT_LOADED.search(message)
+        or (result.raised_in_test and _NOT_DEFINED.search(message))
+        or (_NO_FILE.search(message) and mentions(message, absent_files))
+    ):
+        state = State.ERROR
+    return replace(result, state=state, message=excerpt(message))
+
+
+def excerpt(message: str) -> str:
+    lines = (line.strip() for line in message.splitlines())
+    kept = [line for line in lines if line and not line.startswith("at ")]
+    text = "\n".join(kept[:EXCERPT_LINES]).encode(errors="replace").decode()
+    return text if len(text) <= EXCERPT_CHARACTERS else f"{text[: EXCERPT_CHARACTERS - 1]}…"

@@ -1,0 +1,148 @@
+"""How each test runner is started, and which one a file needs."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from ...engine.errors import InputError
+from ...toolbox import programs
+from .imports import blame_missing_exports
+from .layout import JAVASCRIPT, library_of, source_of
+from .results import Result
+from .worktree import HOOKS, Ending, Worktree
+
+
+class Runner(ABC):
+    takes_files = True  # Otherwise it runs the same tests whichever files it is given.
+    statuses_of_no_tests: tuple[int, ...] = ()
+
+    @abstractmethod
+    def run(
+        self, tree: Worktree, files: Sequence[str], left_out: Sequence[str]
+    ) -> tuple[list[Result], Ending]:
+        """Run the files once. `left_out` lists tests that this runner reported as RUNNING, and no further."""
+
+
+def _run_hooked(
+    tree: Worktree, command: Sequence[str | Path], folder: str, **variables: str
+) -> tuple[list[Result], Ending]:
+    report = tree.root.with_suffix(".jsonl")
+    report.write_text("")
+    ending = tree.run(command, folder, COUNTERFARM_REPORT=str(report), **variables)
+    # A line with no end was cut short by a time-out. msgspec's own parser refuses half a surrogate pair.
+    results = [msgspec.convert(json.loads(line), Result) for line in source_of(report).split("\n")[:-1]]
+    return [replace(result, file=tree.relative(result.file)) for result in results], ending
+
+
+class Pytest(Runner):
+    statuses_of_no_tests = (5,)
+
+    def __init__(self, python: str, folder: str) -> None:
+        self._python, self._folder = python, folder
+
+    def run(
+        self, tree: Worktree, files: Sequence[str], left_out: Sequence[str]
+    ) -> tuple[list[Result], Ending]:
+        options = ["-p", "counterfarm_pytest", "--continue-on-collection-errors", "--maxfail=0", "--tb=short"]
+        command = [self._python, "-m", "pytest", *options, *(tree.root / file for file in files)]
+        return _run_hooked(tree, command, self._folder, COUNTERFARM_LEFT_OUT=json.dumps(left_out))
+
+
+class NodeTest(Runner):
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def run(
+        self, tree: Worktree, files: Sequence[str], left_out: Sequence[str]
+    ) -> tuple[list[Result], Ending]:
+        paths = [str(tree.root / file) for file in files]
+        command = [_node(), "--test", f"--test-reporter={(HOOKS / 'node_reporter.mjs').as_uri()}", *paths]
+        return _run_hooked(tree, command, self._folder, COUNTERFARM_FILES=json.dumps(paths))
+
+
+class Vitest(Runner):
+    def __init__(self, program: Path, folder: str) -> None:
+        self._program, self._folder = program, folder
+
+    def run(
+        self, tree: Worktree, files: Sequence[str], left_out: Sequence[str]
+    ) -> tuple[list[Result], Ending]:
+        # Vite loads a reporter only from a place that the project may serve.
+        hooks = tree.root / self._folder / "node_modules/.counterfarm"
+        shutil.copytree(HOOKS, hooks, dirs_exist_ok=True)
+        options = [f"--reporter={hooks / 'vitest_reporter.mjs'}", "--includeTaskLocation", "--bail=0"]
+        command = [_node(), self._program, "run", *options, *(tree.root / file for file in files)]
+        results, ending = _run_hooked(tree, command, self._folder)
+        return [
+            blame_missing_exports(tree.root, result) for result in results if result.file in files
+        ], ending
+
+
+def _node() -> str:
+    """The project's own Node, since its tests were written for that one."""
+    return shutil.which("node") or str(programs.node().path)
+
+
+def _python(checkout: Path, folder: str, chosen: str | None) -> str:
+    """The first interpreter that has pytest: the active environment's, the project's, the PATH's, ours."""
+    places = [os.environ.get("VIRTUAL_ENV")]
+    places += [checkout / home / name for home in (folder, "") for name in (".venv", "venv")]
+    usual = [*(f"{place}/bin/python" for place in places if place), "python", "python3", sys.executable]
+    for python in filter(None, map(shutil.which, [chosen] if chosen else usual)):
+        probe = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))"
+        if subprocess.run([python, "-B", "-c", probe], capture_output=True, cwd="/").returncode == 0:
+            return str(Path(python).absolute())
+    lack = f"{chosen} is not a Python that has pytest" if chosen else "no Python here has pytest"
+    raise InputError(f"{lack}. Give the project's interpreter with --python.")
+
+
+def _project_folder(root: Path, file: str, markers: Sequence[str]) -> str:
+    folders = Path(file).parents
+    return str(next((f for f in folders if any((root / f / name).exists() for name in markers)), "."))
+
+
+def _kind(tree: Worktree, file: str) -> tuple[str, str]:
+    """The runner that a file needs, or "", and the folder to start it in."""
+    if file.endswith(".py"):
+        return "pytest", _project_folder(tree.root, file, ("pyproject.toml", "setup.py", "setup.cfg"))
+    if not file.endswith(JAVASCRIPT):
+        return "", "."
+    folder = _project_folder(tree.root, file, ("package.json",))
+    manifests = source_of(tree.root / folder / "package.json") + source_of(tree.root / "package.json")
+    if library := library_of(tree.root / file):
+        return library, folder
+    if '"vitest"' in manifests:
+        return "vitest", folder
+    return (
+        "" if any(f'"{other}"' in manifests for other in ("jest", "mocha", "ava")) else "node:test"
+    ), folder
+
+
+def assign(
+    tree: Worktree, checkout: Path, files: Sequence[str], python: str | None
+) -> list[tuple[Runner | None, list[str]]]:
+    """The files, grouped by runner and project. None stands for a runner that is not built in."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for file in files:
+        groups.setdefault(_kind(tree, file), []).append(file)
+
+    def runner(kind: str, folder: str) -> Runner | None:
+        if kind == "pytest":
+            return Pytest(_python(checkout, folder, python), folder)
+        if kind == "vitest":
+            homes = [root / home for root in (tree.root, checkout) for home in (folder, "")]
+            places = (home / "node_modules/vitest/vitest.mjs" for home in (*homes, *checkout.parents))
+            if program := next(filter(Path.exists, places), None):
+                return Vitest(program, folder)
+            raise InputError(f"{checkout}: Vitest is not installed. Run npm install, or give --setup.")
+        return NodeTest(folder) if kind else None
+
+    return [(runner(*key), group) for key, group in groups.items()]
