@@ -18,17 +18,17 @@ QUOTED_LINES = 8  # Enough of a program's output to hold its error and the hint 
 # program, allows it two seconds, removes its scratch folder and kills the whole process group.
 # PR_SET_PDEATHSIG would do less: it is Linux's alone, follows a thread, and misses grandchildren.
 _TETHER = """
-exec 9<&0 </dev/null
+exec {fd}<&0 </dev/null
 signal=$1 scratch=$2; shift 2
 (
     trap '' HUP INT TERM
-    read -r _ <&9
+    read -r _ <&{fd}
     kill -CONT 0; kill -"$signal" $$
     for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 $$ && sleep 0.2; done
     [ -z "$scratch" ] || rm -rf -- "$scratch"
     kill -KILL 0
 ) >/dev/null 2>&1 &
-exec "$@" 9<&-
+exec "$@" {fd}<&-
 """
 
 
@@ -48,7 +48,9 @@ class Process:
         **options: Any,
     ) -> None:
         self._stop_signal = stop_signal
-        tether = ["/bin/sh", "-c", _TETHER, "counterfarm", stop_signal.name[3:], scratch or ""]
+        # A shell can name only the descriptors below ten, and the program may be meant to inherit some.
+        script = _TETHER.format(fd=max(set(range(3, 10)) - set(options.get("pass_fds", ()))))
+        tether = ["/bin/sh", "-c", script, "counterfarm", stop_signal.name[3:], scratch or ""]
         with contextlib.ExitStack() as files:
             if log:
                 options |= {"stdout": files.enter_context(log.open("ab")), "stderr": subprocess.STDOUT}

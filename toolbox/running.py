@@ -40,11 +40,18 @@ def running_up() -> FarmUrls | None:
     return None
 
 
+def was_killed() -> bool:
+    """Whether the last `up` of this home ended without clearing up."""
+    return _record().exists() and running_up() is None
+
+
 def find_farm() -> FarmUrls | None:
-    given = settings()
-    if given.database_url:
-        return FarmUrls(given.database_url, given.broker_url, given.public_url)
-    return running_up()
+    given, local = settings(), running_up()
+    if given.database_url is None:
+        return local
+    if local and local.database_url == given.database_url:  # An `up` on the user's own Postgres.
+        return FarmUrls(given.database_url, given.broker_url or local.broker_url, local.public_url)
+    return FarmUrls(given.database_url, given.broker_url, given.public_url)
 
 
 def farm_urls() -> FarmUrls:

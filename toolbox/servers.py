@@ -1,5 +1,7 @@
 """Private Postgres and Redis servers: on loopback, behind a random password, gone with their parent."""
 
+import contextlib
+import fcntl
 import os
 import secrets
 import shutil
@@ -19,7 +21,7 @@ from psycopg import sql
 from ..engine.errors import InputError
 from . import programs
 from .accounts import hand_over, reachable, unprivileged
-from .processes import Process, ProgramError, run
+from .processes import STOP_SECONDS, Process, ProgramError, run
 
 HOST = "127.0.0.1"
 START_SECONDS = 120.0  # Crash recovery on a busy machine.
@@ -37,16 +39,26 @@ def write_private(path: Path, text: str) -> None:
         file.write(text)
 
 
+def _outwait_predecessor(folder: int) -> None:
+    """A killed parent's server takes a moment to leave. Each of its processes inherited this lock."""
+    deadline = time.monotonic() + STOP_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(BlockingIOError):
+            return fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.05)
+    return None  # Postgres itself refuses a folder that is still in use, and says by whom.
+
+
 class Server(ABC):
     """Without a `folder` it lives in a temporary one. After `stop` or `kill`, `start` reuses the URL."""
 
     title: str
 
-    def __init__(self, folder: Path | None, port: int | None) -> None:
+    def __init__(self, folder: Path | None, port: int | None, log: Path | None) -> None:
         self._scratch = None if folder else Path(tempfile.mkdtemp(prefix="counterfarm-"))
         self.folder = folder or self._scratch or Path()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.log = self.folder / "server.log"
+        self.log = log or self.folder / "server.log"
         self.port = port or 0
         self.process: Process | None = None
         secret = self.folder / "password"
@@ -60,18 +72,27 @@ class Server(ABC):
     @abstractmethod
     def _answers(self) -> bool: ...
 
-    def start(self) -> None:
+    def start(self) -> Process:
         ports = [self.port] if self.port else [free_port() for _ in range(PORT_ATTEMPTS)]
         for self.port in ports:
             self.kill()
             self.process = self._launch()
-            deadline = time.monotonic() + START_SECONDS
-            while self.process.running and time.monotonic() < deadline:
-                if self._answers():
-                    return
-                time.sleep(0.05)
+            if self._comes_up(self.process):
+                return self.process
         self.kill()
         raise ProgramError(f"{self.title} did not start", self.log.read_text(errors="replace"))
+
+    def _comes_up(self, process: Process) -> bool:
+        deadline = time.monotonic() + START_SECONDS
+        try:
+            while process.running and time.monotonic() < deadline:
+                if self._answers():
+                    return True
+                time.sleep(0.05)
+        except BaseException:
+            process.stop()
+            raise
+        return False
 
     def stop(self) -> None:
         if self.process:
@@ -110,12 +131,13 @@ class Postgres(Server):
         major: int | None = None,
         port: int | None = None,
         options: Mapping[str, str] | None = None,
+        log: Path | None = None,
     ) -> None:
         # Only the major version that wrote a data folder can read it.
         if folder and (written := folder / "data" / "PG_VERSION").exists():
             major = int(written.read_text())
         self.program = programs.postgres(major)
-        super().__init__(folder, port)
+        super().__init__(folder, port, log)
         self._data = self.folder / "data"
         self._options = {
             "listen_addresses": HOST,
@@ -184,14 +206,10 @@ class Postgres(Server):
         options = [f"--{name}={value}" for name, value in self._options.items()]
         descriptor = os.open(self._data, os.O_RDONLY)
         try:
+            _outwait_predecessor(descriptor)
+            route = self._route(self._data, descriptor)
             return Process(
-                [
-                    self.program.path,
-                    "-D",
-                    self._route(self._data, descriptor),
-                    f"--port={self.port}",
-                    *options,
-                ],
+                [self.program.path, "-D", route, f"--port={self.port}", *options],
                 log=self.log,
                 stop_signal=signal.SIGINT,  # SIGTERM would wait for every client to leave.
                 scratch=self._scratch,
@@ -214,9 +232,11 @@ class Redis(Server):
 
     title = "Redis"
 
-    def __init__(self, folder: Path | None = None, *, port: int | None = None) -> None:
+    def __init__(
+        self, folder: Path | None = None, *, port: int | None = None, log: Path | None = None
+    ) -> None:
         self.program = programs.redis()
-        super().__init__(folder, port)
+        super().__init__(folder, port, log)
 
     @property
     def url(self) -> str:

@@ -15,6 +15,15 @@ from .accounts import is_root
 from .installs import notices
 from .programs import NODE, POSTGRES, REDIS, Need
 
+COMPOSE = Need(
+    "Docker Compose",
+    ("docker-compose",),
+    "docker-compose",
+    apt="docker-compose",
+    brew="docker-compose",
+    oldest=2,
+    places=("/usr/libexec/docker/cli-plugins", "/usr/lib/docker/cli-plugins"),
+)
 GOALS = {
     "demo": (POSTGRES, REDIS, NODE),
     "test": (
@@ -26,7 +35,7 @@ GOALS = {
         # conda-forge's Prometheus comes without promtool.
         Need("Prometheus", ("prometheus", "promtool"), "", apt="prometheus", brew="prometheus"),
         Need("actionlint", ("actionlint",), "actionlint", brew="actionlint"),
-        Need("Docker Compose", ("docker-compose",), "docker-compose", "docker-compose", "docker-compose"),
+        COMPOSE,
     ),
 }
 
@@ -79,8 +88,8 @@ def main(goal: str) -> int:
         return 2
     for need in missing:
         notices.error("%s was not found. %s", need, need.cure)
-    # Without Node, the demo leaves out the sync engines and says so.
-    return 2 if missing and (goal, missing) != ("demo", [NODE]) else 0
+    # Without one of the others, the demo leaves out some targets, and only the tests that need it fail.
+    return 2 if POSTGRES in missing or REDIS in missing else 0
 
 
 if __name__ == "__main__":

@@ -1,0 +1,129 @@
+"""The whole farm on one machine: its servers, and each role as a child that runs the public command."""
+
+import contextlib
+import http.client
+import os
+import socket
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from ..engine.errors import InputError
+from .fleet import Fleet
+from .installs import locked
+from .processes import STOP_SECONDS, Process, ProgramError
+from .running import FarmUrls, announced, running_up, was_killed
+from .servers import HOST, START_SECONDS, Postgres, Redis, free_port
+from .settings import PREFIX, settings
+
+DEFAULT_PORT = 8080
+ORPHAN_SECONDS = 4  # Twice what a child is given once its parent has died.
+DATABASE = "counterfarm"
+# -P keeps the caller's folder, where the roles run, from shadowing Counterfarm's own imports.
+COMMAND = (sys.executable, "-P", "-m", "counterfarm.cli")
+
+
+def _choose_port(wanted: int | None) -> int:
+    # The dashboard of an `up` that was killed a moment ago still holds its port.
+    deadline = time.monotonic() + (ORPHAN_SECONDS if was_killed() else 0)
+    while True:
+        try:
+            with socket.create_server((HOST, DEFAULT_PORT if wanted is None else wanted)) as listener:
+                return listener.getsockname()[1]
+        except OSError as error:
+            if time.monotonic() < deadline:
+                time.sleep(0.1)
+            elif wanted is None:
+                return free_port()
+            else:
+                cause = os.strerror(error.errno or 0)
+                raise InputError(
+                    f"cannot listen on port {wanted}: {cause}. Choose another --port."
+                ) from error
+
+
+class LocalFarm:
+    """Made by `claimed_farm`. A server that the environment names is used in place of a private one."""
+
+    def __init__(self, port: int, closing: contextlib.ExitStack) -> None:
+        self.port = port
+        self.address = f"http://{HOST}:{port}"
+        self.logs = settings().home / "logs"
+        self._closing = closing
+        self._servers = Fleet()
+        self._roles = Fleet()
+
+    def start_servers(self) -> FarmUrls:
+        given = settings()
+        self._closing.callback(self._servers.stop, STOP_SECONDS)
+        return FarmUrls(
+            given.database_url or self._postgres(),
+            given.broker_url or self._redis(),
+            given.public_url or self.address,
+        )
+
+    def _postgres(self) -> str:
+        server = Postgres(settings().home / "postgres", log=self.logs / "postgres.log")
+        self._servers.add(server.title, server.log, server.start)
+        return server.create_database(DATABASE)
+
+    def _redis(self) -> str:
+        server = Redis(settings().home / "redis", log=self.logs / "redis.log")
+        self._servers.add(server.title, server.log, server.start)
+        return server.url
+
+    def start_roles(self, urls: FarmUrls, workers: int) -> None:
+        self._closing.enter_context(announced(urls))
+        self._closing.callback(self._roles.stop, STOP_SECONDS)
+        environment = os.environ | {
+            f"{PREFIX}DATABASE_URL": urls.database_url,
+            f"{PREFIX}BROKER_URL": urls.require_broker(),
+            f"{PREFIX}PUBLIC_URL": urls.public_url or self.address,
+        }
+        roles = {"dashboard": ["dashboard", f"--port={self.port}"], "coordinator": ["coordinator"]}
+        roles |= {f"worker-{number + 1}": ["worker"] for number in range(workers)}
+        for name, arguments in roles.items():
+            log = self.logs / f"{name}.log"
+            self._roles.add(name, log, partial(Process, [*COMMAND, *arguments], log=log, env=environment))
+
+    def wait_until_healthy(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not self._healthy():
+            for role in self._roles.members:
+                if not role.process.running:
+                    raise ProgramError(f"{role.name} did not start", role.log.read_text(errors="replace"))
+            if time.monotonic() > deadline:
+                raise InputError(f"the farm did not become healthy. See the logs in {self.logs}.")
+            time.sleep(0.25)
+
+    def _healthy(self) -> bool:
+        with contextlib.closing(http.client.HTTPConnection(HOST, self.port, timeout=5)) as dashboard:
+            try:
+                dashboard.request("GET", "/healthz")
+                return dashboard.getresponse().status == http.client.OK
+            except (OSError, http.client.HTTPException):
+                return False
+
+    def tend(self) -> None:
+        self._servers.tend()
+        self._roles.tend()
+
+
+@contextlib.contextmanager
+def claimed_farm(port: int | None) -> Iterator[LocalFarm]:
+    """Take the home and choose the port, which is instant. All that is then started ends with the block."""
+    home = settings().home
+    with contextlib.ExitStack() as closing:
+        try:
+            closing.enter_context(locked(home / "up", wait=False))
+            (home / "logs").mkdir(mode=0o700, exist_ok=True)
+        except BlockingIOError:
+            other = running_up()
+            where = f", at {other.public_url}" if other else ""
+            cure = "Stop it, or set COUNTERFARM_HOME to another folder."
+            raise InputError(f"a farm is already running in {home}{where}. {cure}") from None
+        except OSError as error:
+            cure = "Set COUNTERFARM_HOME to a folder that you can write to."
+            raise InputError(f"cannot keep the farm's data in {home}: {error.strerror}. {cure}") from error
+        yield LocalFarm(_choose_port(port), closing)
