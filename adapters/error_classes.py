@@ -17,6 +17,11 @@ Rules = Sequence[tuple[ErrorClass | None, str]]
 # The driver cannot hand over text that is not UTF-8, or a statement ran into one of our own bounds.
 BOUNDS: Rules = [(None, r"^(Unicode\w+|Interrupt|TooBig|Full|Auth|NoMem|Memory|NotSupported)Error")]
 
+# How a young engine says that it lacks a feature.
+DECLINED: Rules = [
+    (None, r"not (yet |currently )?(supported|implemented)|unsupported|is an experimental feature")
+]
+
 SQLITE: Rules = [
     *BOUNDS,
     (None, r"not authorized|authorization denied|no such (function|module|collation)|parser stack overflow"),
@@ -54,10 +59,8 @@ POSTGRES: Rules = [
 
 DUCKDB: Rules = [
     *BOUNDS,
-    (
-        None,
-        r"^(NotImplemented|Permission|OutOfMemory)Exception|not (yet )?(supported|implemented)|unsupported",
-    ),
+    *DECLINED,
+    (None, r"^(NotImplemented|Permission|OutOfMemory)Exception"),
     (
         None,
         r"transaction is aborted|Function with name \w+ does not exist|disabled (by|through) configuration",

@@ -14,8 +14,10 @@ from ..engine.trace import Plan
 from .adapter import Adapter
 from .child import Launch
 from .error_classes import DIALECT_RULES, Rules, classifier
+from .probing import refused_constructs
 from .spec import Spec
 from .supervisor import Supervisor
+from .transactions import follow_transactions
 
 HOSTS = Path(__file__).parent / "hosts"
 LANGUAGES = frozenset({"relational", "script"})
@@ -26,6 +28,9 @@ BOUNDS = {
     "relational": {"instructions": 500_000, "rows": 5_000, "bytes": 100_000},
     "script": {"instructions": 50_000_000, "rows": 100_000, "bytes": 10_000_000},
 }
+
+# Steps that are not sent to the engine, by position, each with the observation that stands for it.
+Withheld = dict[int, Observation]
 
 
 def python_host(driver: str, python: str | Path = sys.executable, *, isolated: bool = True) -> list[str]:
@@ -53,6 +58,8 @@ class HostedSqlEngine(SqlEngine):
     """An engine whose driver runs in a child."""
 
     rules: Rules = ()  # Tried before those of its dialect.
+    # Its driver must be told where transactions begin and end, to give them SQLite's meaning.
+    needs_transactions = False
     _folder: Path | None = None
 
     def start(self, spec: Spec, slot: int, launch: Launch, **hello: Any) -> None:
@@ -66,17 +73,42 @@ class HostedSqlEngine(SqlEngine):
             self._remove_folder()
             raise
 
+    def probed(self) -> Abilities:
+        """What it promises, less the constructs that the running engine turns out to refuse."""
+        try:
+            self.lacks |= refused_constructs(self, self.promised().constructs)
+        except BaseException:
+            self.close()
+            raise
+        return self.promised()
+
     def request(self, plan: Plan) -> dict[str, Any]:
         request = super().request(plan)
         if self._folder:
             request["reopens"] = [at for at, step in enumerate(plan.steps) if step.node.kind == "reopen"]
         return request
 
+    def withheld(self, plan: Plan, statements: list[str]) -> Withheld:
+        return {}
+
     def run(self, plan: Plan) -> list[Observation]:
-        return self.supervisor.run(self.request(plan))
+        return self.execute(plan, as_evidence=False)
 
     def confirm(self, plan: Plan) -> list[Observation]:
-        return self.supervisor.confirm(self.request(plan))
+        return self.execute(plan, as_evidence=True)
+
+    def execute(self, plan: Plan, *, as_evidence: bool) -> list[Observation]:
+        request = self.request(plan)
+        withheld = self.withheld(plan, request["steps"])
+        if self.needs_transactions:
+            request["places"] = follow_transactions(plan, withheld)
+        if withheld:
+            request["steps"] = ["" if at in withheld else text for at, text in enumerate(request["steps"])]
+        observations = self.supervisor.confirm(request) if as_evidence else self.supervisor.run(request)
+        for position, observation in withheld.items():
+            if position < len(observations):
+                observations[position] = observation
+        return observations
 
     def close(self) -> None:
         self.supervisor.close()

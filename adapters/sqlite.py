@@ -1,36 +1,65 @@
 """SQLite, through a release of apsw."""
 
+from functools import cache
 from importlib.metadata import version
+
+from msgspec.structs import replace
 
 from ..engine.observation import Observation
 from ..engine.system import System, SystemInfo
 from ..engine.trace import Plan
+from ..toolbox.builds import installed_hash
 from .child import Launch
 from .environment import bare_environment
 from .error_classes import SQLITE, classifier
 from .hosts.sqlite_driver import Driver
 from .protocol import observe
+from .releases import Package, Release
 from .spec import Spec
 from .sql import HostedSqlEngine, SqlEngine, python_host
 
+PACKAGE = Package("apsw", "apsw", oldest="3.40", driver="sqlite_driver")
 
-def _info(spec: Spec, library: str) -> SystemInfo:
-    return SystemInfo("sqlite", spec.version, str(spec), f"sqlite {library}")
+
+@cache
+def pinned_version() -> str:
+    """The release that is installed with Counterfarm."""
+    return version("apsw")
+
+
+def _pinned_info(spec: Spec, library: str) -> SystemInfo:
+    return SystemInfo(
+        "sqlite", spec.version, str(spec), f"sqlite {library}", {"apsw": installed_hash("apsw")}
+    )
 
 
 class SQLite(HostedSqlEngine):
     def __init__(self, spec: Spec, slot: int) -> None:
-        self.start(spec, slot, Launch(python_host("sqlite_driver"), bare_environment()))
-        self.info = _info(spec, self.supervisor.greeting.version)
-        self.abilities = self.promised()
+        pinned = spec.version == pinned_version()
+        release = (
+            Release(Launch(python_host(PACKAGE.driver), bare_environment()), _pinned_info(spec, ""))
+            if pinned
+            else PACKAGE.release(spec)
+        )
+        self.start(spec, slot, release.launch)
+        label = release.info.label if spec.path else f"sqlite {self.supervisor.greeting.version}"
+        self.info = replace(release.info, label=label)
+        self.abilities = self.promised() if pinned else self.probed()
 
     @classmethod
     def pin(cls, spec: Spec) -> Spec:
-        return spec.at(spec.version or version("apsw"))
+        if not spec.path and spec.version in ("", pinned_version()):
+            return spec.at(pinned_version())
+        return PACKAGE.pin(spec)
+
+    @classmethod
+    def versions(cls) -> list[str]:
+        return PACKAGE.versions()
 
     @classmethod
     def open(cls, spec: Spec, slot: int, *, in_process: bool) -> System:
-        return LocalSQLite(spec, slot) if in_process and "storage" not in spec.options else cls(spec, slot)
+        local = in_process and spec.version == pinned_version() and "storage" not in spec.options
+        return LocalSQLite(spec, slot) if local else cls(spec, slot)
 
 
 class LocalSQLite(SqlEngine):
@@ -39,7 +68,7 @@ class LocalSQLite(SqlEngine):
     def __init__(self, spec: Spec, slot: int) -> None:
         self._driver = Driver({"options": spec.options})
         self._classify = classifier(SQLITE)
-        self.info = _info(spec, self._driver.describe()["version"])
+        self.info = _pinned_info(spec, self._driver.describe()["version"])
         self.abilities = self.promised()
 
     def run(self, plan: Plan) -> list[Observation]:

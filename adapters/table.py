@@ -54,14 +54,14 @@ ADAPTERS: dict[str, Entry] = {
         "duckdb:DuckDB", Form.RELEASE, "duckdb@2.0.1", "DuckDB, from 0.9.1", {"optimizer": SWITCH, **CHILD}
     ),
     "postgres": Entry(
-        "postgres:Postgres",
+        "postgres:PrivatePostgres",
         Form.RELEASE,
         "postgres@16",
         "A private Postgres server",
-        {"planner": ("varied", "default"), "deadline": float},
+        {"planner": ("default", "alternate"), "deadline": float},
     ),
     "postgresql": Entry(
-        "postgres:Postgres",
+        "postgres:PostgresServer",
         Form.URL,
         "postgresql://user@host/database",
         "A scratch schema on your Postgres server",

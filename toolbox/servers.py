@@ -129,6 +129,7 @@ class Postgres(Server):
         folder: Path | None = None,
         *,
         major: int | None = None,
+        program: programs.Program | None = None,
         port: int | None = None,
         options: Mapping[str, str] | None = None,
         log: Path | None = None,
@@ -136,7 +137,7 @@ class Postgres(Server):
         # Only the major version that wrote a data folder can read it.
         if folder and (written := folder / "data" / "PG_VERSION").exists():
             major = int(written.read_text())
-        self.program = programs.postgres(major)
+        self.program = program or programs.postgres(major)
         super().__init__(folder, port, log)
         self._data = self.folder / "data"
         self._options = {

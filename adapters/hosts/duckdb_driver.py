@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import duckdb  # pyright: ignore[reportMissingImports]
+
+from .stepping import run_steps
 
 # A release that lacks one of these has no need of it.
 AT_CONNECT = {
@@ -19,14 +22,9 @@ AT_CONNECT = {
     "temp_directory": "",
     "memory_limit": "1GB",
 }
-ALIGNMENT = {
-    "integer_division": "true",
-    "default_null_order": "'nulls_first_on_asc_last_on_desc'",
-    "ieee_floating_point_ops": "false",
-    "error_on_division_by_zero": "false",
-}
 # A fresh database costs as much as a hundred statements, so it is emptied instead, this many times.
 TRACES_PER_DATABASE = 100
+_CREATES = re.compile(r"CREATE (TABLE|VIEW) (\S+)")
 
 
 class Driver:
@@ -35,14 +33,17 @@ class Driver:
         known = {name for (name,) in probe.execute("SELECT name FROM duckdb_settings()").fetchall()}
         probe.close()
         self._config = {name: value for name, value in AT_CONNECT.items() if name in known}
-        self._settings = [f"SET {name} = {value}" for name, value in ALIGNMENT.items() if name in known]
+        self._settings = [
+            f"SET {name} = {value}" for name, value in hello["alignment"].items() if name in known
+        ]
         if hello["options"].get("optimizer") == "off":
             self._settings.append("PRAGMA disable_optimizer")
         self._connection: Any = None
         self._traces = 0
+        self._created: list[tuple[str, ...]] = []
 
     def describe(self) -> dict[str, Any]:
-        return {}
+        return {"recovers": True}
 
     def _connect(self) -> None:
         self.close()
@@ -54,45 +55,31 @@ class Driver:
     def _reset(self, request: dict[str, Any]) -> None:
         if self._connection is None or request["isolated"] or self._traces >= TRACES_PER_DATABASE:
             self._connect()
-        # A script may have changed anything at all.
+        else:
+            with suppress(duckdb.Error):  # No transaction was open.
+                self._connection.execute("ROLLBACK")
+            try:
+                for kind, name in reversed(self._created):
+                    self._connection.execute(f"DROP {kind} IF EXISTS {name}")
+            except duckdb.Error:
+                self._connect()
+        self._created = [found.groups() for step in request["steps"] if (found := _CREATES.match(step))]
+        # A script may change anything at all.
         self._traces = TRACES_PER_DATABASE if request["isolated"] else self._traces + 1
-        if request["isolated"]:
-            return
-        with suppress(duckdb.Error):  # No transaction was open.
-            self._connection.execute("ROLLBACK")
-        try:
-            self._connection.execute(
-                "DROP SCHEMA IF EXISTS scratch CASCADE; CREATE SCHEMA scratch; USE scratch"
-            )
-        except duckdb.Error:
-            self._connect()
 
     def run(self, request: dict[str, Any]) -> Iterator[Any]:
         self._reset(request)
-        execute, most_rows, silent = self._connection.execute, request["rows"], set(request["silent"])
-        transactions = {int(position): begins for position, begins in request["transactions"].items()}
-        in_transaction = aborted = False
-        for position, statement in enumerate(request["steps"]):
-            if aborted:
-                yield {"unsupported": "in DuckDB an error ends the whole transaction"}
-                continue
-            try:
-                rows = execute(statement).fetchmany(most_rows)
-            except Exception as error:
-                name = type(error).__name__
-                if name in ("InternalException", "FatalException"):
-                    self.close()
-                    yield {"crash": str(error).split("\n")[0]}
-                    return
-                aborted = in_transaction
-                yield {"error": name, "message": str(error).split("\n")[0]}
-                continue
-            in_transaction = transactions.get(position, in_transaction)
-            if len(rows) < most_rows:
-                # A write answers with a count of rows, which is no part of SQL.
-                yield [] if position in silent else rows
-            else:
-                yield {"unsupported": f"the answer has {most_rows:,} rows or more"}
+        execute, most_rows = self._connection.execute, request["rows"]
+        return run_steps(
+            request, lambda sql: execute(sql).fetchmany(most_rows), self._failure, errors_abort=True
+        )
+
+    def _failure(self, error: Exception) -> dict[str, str]:
+        name, message = type(error).__name__, str(error).partition("\n")[0]
+        if name in ("InternalException", "FatalException"):
+            self.close()  # The database refuses every statement after one of these.
+            return {"crash": message}
+        return {"error": name, "message": message}
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

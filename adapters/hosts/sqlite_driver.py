@@ -10,6 +10,7 @@ from typing import Any
 import apsw
 
 from .sqlite_shaking import Shaker, shortened
+from .stepping import too_many_rows
 
 FORKS = True
 
@@ -90,7 +91,7 @@ class Driver:
                     yield rows
                 else:
                     execute = self.executor(connection)
-                    yield {"unsupported": f"the answer has {most_rows:,} rows or more"}
+                    yield too_many_rows(most_rows)
         finally:
             connection.close(True)
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import turso  # pyright: ignore[reportMissingImports]
 
+from .stepping import too_many_rows
+
 FORKS = True
 
 # Turso has no switch for file access. A statement's kind is its first word, and it runs only one at a time,
@@ -70,7 +72,8 @@ class Driver:
                     connection = self._connect()
                     cursor = connection.cursor()
                 # A write with RETURNING happens only as its rows are fetched.
-                rows = cursor.execute(prefix + statement).fetchmany(most_rows)
+                cursor.execute(prefix + statement)
+                rows = cursor.fetchall() if prefix else cursor.fetchmany(most_rows)  # 0.3 has no fetchmany.
             except Exception as error:
                 cursor = connection.cursor()
                 yield {"error": type(error).__name__, "message": str(error)}
@@ -79,5 +82,5 @@ class Driver:
                 yield rows
             else:
                 cursor = connection.cursor()
-                yield {"unsupported": f"the answer has {most_rows:,} rows or more"}
+                yield too_many_rows(most_rows)
         connection.close()

@@ -1,0 +1,42 @@
+"""DuckDB, through its Python package."""
+
+from typing import Any
+
+from ..engine.trace import Plan
+from .releases import Package
+from .spec import Spec
+from .sql import HostedSqlEngine
+from .transactions import silent_steps
+
+PACKAGE = Package("duckdb", "duckdb", oldest="0.9.1", driver="duckdb_driver")
+
+# Settings that give DuckDB SQLite's meaning. A release that lacks one has no need of it.
+ALIGNMENT = {
+    "integer_division": "true",
+    "default_null_order": "'nulls_first_on_asc_last_on_desc'",
+    "ieee_floating_point_ops": "false",
+    "error_on_division_by_zero": "false",
+}
+
+
+class DuckDB(HostedSqlEngine):
+    dialect = "duckdb"
+    needs_transactions = True
+
+    def __init__(self, spec: Spec, slot: int) -> None:
+        release = PACKAGE.release(spec)
+        self.info = release.info
+        self.start(spec, slot, release.launch, alignment=ALIGNMENT)
+        self.abilities = self.probed()
+
+    def request(self, plan: Plan) -> dict[str, Any]:
+        isolated = plan.trace.language == "script"
+        return {**super().request(plan), "silent": silent_steps(plan), "isolated": isolated}
+
+    @classmethod
+    def pin(cls, spec: Spec) -> Spec:
+        return PACKAGE.pin(spec)
+
+    @classmethod
+    def versions(cls) -> list[str]:
+        return PACKAGE.versions()

@@ -1,0 +1,22 @@
+"""The shape of a planted fault."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import apsw
+
+Execute = Callable[[str], Iterable[Any]]
+# Given a new connection and its way to run a statement, returns the faulty way.
+Plant = Callable[[apsw.Connection, Execute], Execute]
+
+
+class Fault(NamedTuple):
+    name: str
+    contract: str  # The one that it breaks.
+    summary: str
+    plant: Plant
+    deep: bool = False  # It takes several steps, in order, on one row.
+
+
+def verb(statement: str) -> str:
+    return next(iter(statement.split(maxsplit=1)), "").upper()

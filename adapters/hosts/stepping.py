@@ -1,0 +1,69 @@
+"""Runs statements one by one on a driver that has nothing better to offer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+# Where a step leaves the connection: a request's `places` has one of these for each.
+OUTSIDE, READ_INSIDE, WRITE_INSIDE = ".", "r", "w"
+
+
+def too_many_rows(most_rows: int) -> dict[str, str]:
+    return {"unsupported": f"the answer has {most_rows:,} rows or more"}
+
+
+def run_steps(
+    request: dict[str, Any],
+    execute: Callable[[str], list[Any]],
+    failure: Callable[[Exception], dict[str, str]],
+    *,
+    errors_abort: bool,
+    commit: Callable[[], None] | None = None,
+) -> Iterator[Any]:
+    """`commit` is for a driver that opens transactions unasked.
+
+    Where an error aborts the whole transaction, its earlier writes are run again, so that a failed
+    statement undoes only itself, as in SQLite.
+    """
+    steps, most_rows, silent = request["steps"], request["rows"], set(request.get("silent", ()))
+    written: list[str] = []
+    for position, (statement, place) in enumerate(
+        zip(steps, request.get("places") or OUTSIDE * len(steps), strict=True)
+    ):
+        if place == OUTSIDE:
+            written = []
+        try:
+            rows = execute(statement) if statement else []
+            if commit and place == OUTSIDE:
+                commit()
+        except MemoryError:
+            raise
+        except Exception as error:
+            answer = failure(error)
+            yield answer
+            if "crash" in answer:
+                return
+            if errors_abort and written and not _redo(execute, written):
+                for _ in steps[position + 1 :]:
+                    yield {"unsupported": "an error ended the transaction, and it could not be run again"}
+                return
+            if commit and place == OUTSIDE:
+                with suppress(Exception):
+                    commit()
+            continue
+        if place == WRITE_INSIDE and statement:
+            written.append(statement)
+        yield too_many_rows(most_rows) if len(rows) >= most_rows else [] if position in silent else rows
+
+
+def _redo(execute: Callable[[str], list[Any]], written: list[str]) -> bool:
+    with suppress(Exception):  # Some errors have rolled it back already.
+        execute("ROLLBACK")
+    try:
+        for statement in written:
+            execute(statement)
+    except Exception:
+        return False
+    return True

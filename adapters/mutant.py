@@ -1,0 +1,34 @@
+"""SQLite with planted faults, for demonstrations and for testing Counterfarm itself."""
+
+from msgspec.structs import replace
+
+from ..engine.errors import InputError, did_you_mean
+from ..engine.system import SystemInfo
+from ..toolbox.builds import installed_hash
+from .child import Launch
+from .environment import bare_environment
+from .hosts.faults import FAULTS
+from .spec import Spec
+from .sql import HostedSqlEngine, python_host
+from .sqlite import pinned_version
+
+
+class Mutant(HostedSqlEngine):
+    lacks = frozenset({"reopen"})
+
+    def __init__(self, spec: Spec, slot: int) -> None:
+        name = f"mutant:{spec.address}"
+        self.info = SystemInfo(name, pinned_version(), str(spec), name, {"apsw": installed_hash("apsw")})
+        self.abilities = self.promised()
+        launch = Launch(python_host("mutant_driver"), bare_environment())
+        self.start(spec, slot, launch, faults=spec.address.split("+"))
+
+    @classmethod
+    def pin(cls, spec: Spec) -> Spec:
+        names = sorted({name.strip().lower().replace("_", "-") for name in spec.address.split("+")})
+        for name in names:
+            if name not in FAULTS:
+                raise InputError(
+                    f'unknown mutant "{name}".{did_you_mean(name, FAULTS)} See counterfarm adapter list.'
+                )
+        return replace(spec, address="+".join(names))

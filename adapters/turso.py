@@ -1,0 +1,28 @@
+"""Turso, through a release of pyturso."""
+
+from .error_classes import DECLINED
+from .releases import Package
+from .spec import Spec
+from .sql import HostedSqlEngine
+
+PACKAGE = Package("pyturso", "turso", oldest="0.3.2", driver="turso_driver")
+
+
+class Turso(HostedSqlEngine):
+    rules = (*DECLINED, (None, r"only supported"))
+
+    def __init__(self, spec: Spec, slot: int) -> None:
+        release = PACKAGE.release(spec)
+        if spec.options.get("storage") != "file":
+            self.lacks = frozenset({"reopen"})
+        self.info = release.info
+        self.start(spec, slot, release.launch)
+        self.abilities = self.probed()
+
+    @classmethod
+    def pin(cls, spec: Spec) -> Spec:
+        return PACKAGE.pin(spec)
+
+    @classmethod
+    def versions(cls) -> list[str]:
+        return PACKAGE.versions()
