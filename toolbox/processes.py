@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -120,10 +121,13 @@ def run(
     ):
         options.setdefault("env", {**os.environ, **(variables or {})})
         process = Process(command, stdout=printed, stderr=complaints, **options)
+        deadline = time.monotonic() + seconds
         process.kill(after=seconds)
         printed.seek(0)
         complaints.seek(0)
         if process.popen.returncode:
+            if time.monotonic() >= deadline:
+                failure += f", because it did not finish in {seconds:g} s"
             status = f"it ended with status {process.popen.returncode}"
             raise ProgramError(failure, printed.read() + complaints.read() or status)
         return printed.read()

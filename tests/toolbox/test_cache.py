@@ -1,0 +1,102 @@
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from counterfarm.engine.errors import InputError
+from counterfarm.toolbox.installs import RECEIPT, OfflineError, install_once
+from counterfarm.toolbox.processes import Process
+from counterfarm.toolbox.pruning import DAY, prune
+
+
+@pytest.fixture
+def cache(tmp_path, configure):
+    configure(cache=tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def install(cache, name, *, size=1000, days_ago=0, fills=None):
+    folder = cache / "pypi" / name
+
+    def fill():
+        folder.mkdir()
+        (folder / "program").write_bytes(bytes(size))
+        if fills is not None:
+            fills.append(name)
+            time.sleep(0.05)  # So that the others arrive in mid-install.
+        return {}
+
+    install_once(folder, name, "program", fill)
+    os.utime(folder / RECEIPT, (time.time() - days_ago * DAY,) * 2)
+    return folder
+
+
+def names(entries):
+    return [entry.name for entry in entries]
+
+
+def test_many_who_ask_at_once_share_one_install(cache):
+    fills = []
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: install(cache, "engine", fills=fills), range(8)))
+    assert fills == ["engine"]
+
+
+@pytest.mark.parametrize("lost", [RECEIPT, "program"])
+def test_half_an_install_is_done_again(cache, lost):
+    fills = []
+    (install(cache, "engine") / lost).unlink()
+    install(cache, "engine", fills=fills)
+    assert fills == ["engine"]
+
+
+def test_an_interrupted_install_leaves_nothing(cache):
+    folder = cache / "pypi" / "engine"
+
+    def fill():
+        folder.mkdir()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        install_once(folder, "engine", "program", fill)
+    assert not folder.exists()
+
+
+def test_offline_uses_what_is_there_and_fetches_nothing(cache, configure):
+    install(cache, "old")
+    configure(offline="yes")
+    install(cache, "old")
+    with pytest.raises(OfflineError, match="installing new needs a download"):
+        install(cache, "new")
+
+
+def test_a_cache_that_cannot_be_written_names_its_variable(cache):
+    cache.write_text("a file")
+    with pytest.raises(InputError, match="Set COUNTERFARM_CACHE"):
+        install(cache, "engine")
+
+
+def test_prune_takes_the_stale_then_the_least_recently_used(cache):
+    for name, days_ago in {"stale": 40, "older": 3, "newer": 2, "newest": 1}.items():
+        install(cache, name, days_ago=days_ago)
+    assert names(prune(days=30, max_bytes=1e9).removed) == ["stale"]
+    pruned = prune(days=30, max_bytes=2500)
+    assert (names(pruned.removed), names(pruned.kept)) == (["older"], ["newer", "newest"])
+
+
+def test_prune_spares_what_is_running_and_what_is_not_its_own(cache):
+    busy, idle = install(cache, "busy"), install(cache, "idle")
+    foreign = cache / "photos" / "2024"
+    foreign.mkdir(parents=True)
+    with Process(["sleep", "600"], cwd=busy):
+        prune(days=0, max_bytes=0)
+    assert (busy.exists(), idle.exists(), foreign.exists()) == (True, False, True)
+
+
+def test_the_prune_command_can_say_before_it_does(cache, cli):
+    stale = install(cache, "stale", days_ago=40)
+    assert "Would remove stale" in cli("cache", "prune", "--dry-run", status=0).stdout
+    assert stale.exists()
+    assert cli("cache", "prune", "--json", status=0).json["freed_bytes"] > 1000
+    assert not stale.exists()
