@@ -104,7 +104,9 @@ def differential(
             judgement.reference_failed = f"the reference had a {wanted.outcome}: {wanted.message}"
             break
         fatal = got.outcome in (Outcome.CRASH, Outcome.HANG)
-        if not fatal and Outcome.UNSUPPORTED in (wanted.outcome, got.outcome):
+        # A statement too costly for the reference may well exhaust the target's time or memory too.
+        exhausted = got.outcome is Outcome.HANG or (fatal and "memory" in got.message.lower())
+        if (exhausted or not fatal) and Outcome.UNSUPPORTED in (wanted.outcome, got.outcome):
             judgement.unsupported += 1
         elif (kind := compare(wanted, got, language.comparison(step))) is None:
             continue

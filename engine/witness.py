@@ -12,6 +12,7 @@ from .errors import InputError, MachineryError
 from .grouping.identity import identify
 from .language import language_named
 from .observation import Kind, Mismatch, Outcome, Verdict
+from .oracle import compare
 from .shrinking import Shrinker
 from .symptom import symptom_of
 from .trace import Trace
@@ -50,13 +51,24 @@ def _check_fit(bench: Bench, trace: Trace) -> None:
             raise InputError(f"{system.info.label} cannot run a trace in the {trace.language} language.")
 
 
+def _agree_throughout(trial: Trial) -> bool:
+    """Whether every answer matches, where a step that fails on the reference may also be declined."""
+    comparison = language_named(trial.plan.trace.language).comparison
+    return len(trial.expected) == len(trial.actual) and all(
+        wanted.outcome is Outcome.ERROR
+        if Outcome.UNSUPPORTED in (wanted.outcome, got.outcome)
+        else compare(wanted, got, comparison(step)) is None
+        for step, wanted, got in zip(trial.plan.steps, trial.expected, trial.actual, strict=False)
+    )
+
+
 def _doubt(bench: Bench, trial: Trial) -> str:
     """Why a trial with no witness in it is no evidence of agreement."""
     if trial.judgement.mismatches:
         return "the answers differ, but the reference's own depends on the order of rows or on its query plan"
     for system, answers in ((bench.reference, trial.expected), (bench.target, trial.actual)):
         for answer in answers:
-            if answer.outcome is Outcome.UNSUPPORTED:
+            if answer.outcome is Outcome.UNSUPPORTED and not _agree_throughout(trial):
                 return f"{system.info.label} does not support a step: {answer.message}"
     if trial.judgement.unspecified:
         return "one side raised an error that the contract leaves open"
