@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import json
 import os
 import socket
 import sys
@@ -101,8 +102,9 @@ class LocalFarm:
         with contextlib.closing(http.client.HTTPConnection(HOST, self.port, timeout=5)) as dashboard:
             try:
                 dashboard.request("GET", "/healthz")
-                return dashboard.getresponse().status == http.client.OK
-            except (OSError, http.client.HTTPException):
+                # Not by the status code: a farm whose worker has yet to appear is "idle", with a 200.
+                return json.load(dashboard.getresponse())["status"] == "ok"
+            except (OSError, ValueError, http.client.HTTPException):
                 return False
 
     def tend(self) -> None:

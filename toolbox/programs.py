@@ -113,9 +113,12 @@ def _inspect(need: Need, path: Path) -> Program | None:
     if not (need.oldest or need.major):
         return Program(path, "")
     try:
-        found = re.search(r"\d+(\.\d+)*", run([path, "--version"], failure=str(path), seconds=60))
+        printed = run([path, "--version"], failure=str(path), seconds=60)
     except ProgramError:
         return None
+    if printed.rstrip().endswith("version dev"):  # All that conda-forge's Docker Compose knows of itself.
+        return Program(path, "")
+    found = re.search(r"\d+(\.\d+)*", printed)
     program = Program(path, found[0] if found else "")
     fits = program.major == need.major if need.major else program.major >= (need.oldest or 0)
     return program if fits else None
