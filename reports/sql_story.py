@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ..adapters.spec import Spec
+from ..adapters.spec import Spec, parse_spec
 from ..engine.bundle import Bundle, StepRecord
 from ..engine.language import Comparison, language_named, plan_of
 from ..engine.observation import Observation, Outcome
@@ -126,9 +126,14 @@ def comparison_of(bundle: Bundle) -> Comparison:
     return language_named(bundle.trace.language).comparison(steps[bundle.mismatch.step])
 
 
+def dialect_of(system: str) -> str | None:
+    """The SQL that a system speaks, told from its spec. None where it speaks none."""
+    spec = parse_spec(system)
+    return spec.options.get("dialect", "sqlite") if spec.name == "dbapi" else DIALECTS.get(spec.name)
+
+
 def story_of(bundle: Bundle) -> Story:
-    spec = target_of(bundle)
-    dialect = spec.options.get("dialect", "sqlite") if spec.name == "dbapi" else DIALECTS.get(spec.name)
+    spec, dialect = target_of(bundle), dialect_of(bundle.target.spec)
     if dialect is None:
         raise InexpressibleError(f"{bundle.target.label} is not driven by SQL statements")
     comparison = comparison_of(bundle)

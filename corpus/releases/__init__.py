@@ -1,0 +1,1 @@
+"""Releases: the corpus frozen as files, which are stored, packed, compared, imported and checked."""

@@ -1,0 +1,151 @@
+"""Replays a release's witnesses on one target, with no farm."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ...adapters.registry import resolve
+from ...adapters.spec import parse_spec
+from ...engine.bench import Bench
+from ...engine.bundle import Bundle
+from ...engine.errors import InputError, MachineryError
+from ...engine.grouping.declared import declared_as
+from ...engine.observation import Verdict
+from ...engine.suspects import FRAME
+from ...engine.tree import walk
+from ...engine.witness import minimize, replay
+from ...hunting.known import FindingRecord, Known, Standing
+from ...hunting.sides import DEFAULT_REFERENCE, is_published, open_bench
+from ...reports.sql_story import dialect_of
+from ...reports.terminal import show_steps
+from .contents import Contents
+
+
+class Result(StrEnum):
+    """From the gravest to the least. A finding's result is the gravest of its witnesses'."""
+
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
+    KNOWN = "known"
+    PASSED = "passed"
+    SKIPPED = "skipped"
+
+
+class CheckedWitness(Struct, frozen=True):
+    id: str
+    result: Result
+    reason: str = ""
+    steps: str = ""  # Up to the mismatch, with both answers.
+
+
+class CheckedFinding(Struct, frozen=True):
+    finding: FindingRecord
+    witnesses: list[CheckedWitness]
+    # For each witness that failed, a bundle of the failure on the target's own engine.
+    failures: list[Bundle]
+
+    @property
+    def gravest(self) -> CheckedWitness:
+        return min(self.witnesses, key=lambda witness: list(Result).index(witness.result))
+
+
+def verdict_of(results: Counter[Result]) -> Verdict:
+    if results[Result.FAILED]:
+        return Verdict.WITNESSED
+    if results[Result.INCONCLUSIVE] or not (results[Result.PASSED] or results[Result.KNOWN]):
+        return Verdict.INCONCLUSIVE
+    return Verdict.NO_WITNESS
+
+
+def _misfit(bench: Bench, bundle: Bundle) -> str:
+    """Why the witness's expected answer is not one that these systems promise, or "" if it is."""
+    trace = bundle.trace
+    for system, recorded in ((bench.target, bundle.target), (bench.reference, bundle.reference)):
+        label, abilities = system.info.label, system.abilities
+        if trace.language not in abilities.languages:
+            return f"{label} does not run the {trace.language} language"
+        if system.info.engine == recorded.engine:
+            continue
+        if trace.semantics and trace.semantics not in abilities.semantics:
+            return f"{label} does not promise {trace.semantics} semantics"
+        if trace.language == "script" and dialect_of(system.info.spec) != dialect_of(recorded.spec):
+            return f"the script is not in the dialect of {label}"
+        if trace.language == "relational":
+            used = {node.kind for root in trace.nodes for node in walk(root)} - FRAME
+            if lacking := used.union(bundle.contract.requires) - abilities.constructs:
+                return f"{label} does not support {', '.join(sorted(lacking))}"
+    return ""
+
+
+class Check:
+    """Opens the target at once, so that a wrong one is an error and not a page of skipped witnesses."""
+
+    def __init__(self, stack: ExitStack, target: str, reference: str | None, known: Known | None) -> None:
+        parse_spec(target)
+        self._stack = stack
+        self._known = known
+        self._spec = resolve(target)
+        self._reference = reference
+        self._benches: dict[str, Bench] = {}
+        self.target = self._bench(reference or DEFAULT_REFERENCE).target.info
+
+    def _bench(self, reference: str) -> Bench:
+        if reference not in self._benches:
+            pinned = resolve(reference)
+            if pinned not in self._benches:
+                opened = open_bench(pinned, self._spec, slot=len(self._benches))
+                self._benches[pinned] = self._stack.enter_context(opened)
+            self._benches[reference] = self._benches[pinned]
+        return self._benches[reference]
+
+    def _excuse(self, bench: Bench, recorded: Bundle, own: Bundle) -> tuple[Result, str]:
+        if difference := declared_as(own, bench.differences):
+            return Result.SKIPPED, f"a declared difference: {difference.name}"
+        standings = {self._known.standing(bundle) for bundle in (recorded, own)} if self._known else set()
+        if Standing.REGRESSED in standings:
+            return Result.FAILED, "listed as fixed, and back again"
+        if standings - {Standing.NEW}:
+            return Result.KNOWN, "still fails, and is in the known folder"
+        return Result.FAILED, ""
+
+    def _run(self, bundle: Bundle, failures: list[Bundle]) -> CheckedWitness:
+        if not (self._reference or is_published(bundle.reference.spec)):
+            reason = "its reference is someone's own system; name one with --reference"
+            return CheckedWitness(bundle.id, Result.SKIPPED, reason)
+        bench = self._bench(self._reference or bundle.reference.spec)
+        if reason := _misfit(bench, bundle):
+            return CheckedWitness(bundle.id, Result.SKIPPED, reason)
+        seen = replay(bench, bundle.trace, bundle.contract)
+        if seen.verdict is Verdict.NO_WITNESS:
+            return CheckedWitness(bundle.id, Result.PASSED)
+        if seen.mismatch is None:
+            # With steps, the trace ran and met something unsupported or left open. Without, it never ran.
+            return CheckedWitness(
+                bundle.id, Result.SKIPPED if seen.steps else Result.INCONCLUSIVE, seen.reason
+            )
+        # On another engine the same trace may fail for a cause of its own, which has its own identity.
+        same = bundle.target.engine == self.target.engine
+        own = bundle if same else minimize(bench, bundle.trace, bundle.contract, bundle.seed)
+        if own is None:
+            return CheckedWitness(bundle.id, Result.INCONCLUSIVE, "a mismatch was seen, but did not repeat")
+        result, reason = self._excuse(bench, bundle, own)
+        if result is not Result.SKIPPED:
+            failures.append(own)
+        steps = show_steps(bundle.trace, seen.steps, bench.reference.info.label, self.target.label)
+        return CheckedWitness(bundle.id, result, reason or seen.mismatch.kind, steps.plain)
+
+    def findings(self, release: Contents) -> Iterator[CheckedFinding]:
+        for finding in release.findings():
+            checked = CheckedFinding(finding, [], [])
+            for variant in finding.variants:
+                witness = CheckedWitness(variant.witness, Result.SKIPPED, "the release rejects it as no bug")
+                try:
+                    if finding.state != "rejected":
+                        witness = self._run(release.witness(finding, variant), checked.failures)
+                except (InputError, MachineryError) as error:
+                    witness = CheckedWitness(variant.witness, Result.INCONCLUSIVE, str(error))
+                checked.witnesses.append(witness)
+            yield checked

@@ -1,0 +1,71 @@
+"""Takes a verified release into the farm: its files as they are, and its findings into the corpus."""
+
+from typing import NamedTuple
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from ...engine.observation import Verdict
+from ...hunting.known import FindingRecord
+from ..contracts import store_contract
+from ..findings import lock_findings, note_history
+from ..intake import file_witness
+from ..tables import Action, Event, Finding, FindingState, Release, Variant
+from ..versions import record_result, record_votes
+from .contents import Contents
+from .stored import last_number, lock_releases, store_blobs, store_release
+
+
+class Imported(NamedTuple):
+    number: int  # In this farm: the release's own, unless that was taken.
+    already_there: bool
+    new_findings: int = 0
+
+
+def _judged_here(session: Session, finding: Finding) -> bool:
+    """Whether this farm has run the finding or someone has triaged it, which outranks any release."""
+    acted = Event.action.in_([Action.MARKED, Action.MERGED, Action.SPLIT]) | Event.run_id.is_not(None)
+    history = exists().where(Event.finding_id == finding.id, acted)
+    return finding.last_run_id is not None or bool(session.scalar(select(history)))
+
+
+def _file_finding(session: Session, release: Contents, record: FindingRecord) -> bool:
+    """Returns whether the finding is new to this farm."""
+    new = False
+    for variant in record.variants:
+        held = session.get(Variant, (variant.identity, variant.id))
+        if held is None or held.witness_id != variant.witness:
+            filed = file_witness(session, release.witness(record, variant), sightings=0, finding_id=record.id)
+            new |= filed.new_finding
+    finding = session.get(Finding, record.id)
+    if finding is None or finding.engine != record.engine or _judged_here(session, finding):
+        return new
+    for result in record.versions:
+        record_result(session, finding.id, result.version, result.verdict)
+    record_votes(session, finding.id, record.votes)
+    changed = finding.state != record.state
+    finding.state, finding.fixed_version = FindingState(record.state), record.fixed_version
+    finding.reason, finding.link = record.reason, record.link
+    failing = [result.version for result in record.versions if result.verdict is Verdict.WITNESSED]
+    finding.failing_version = failing[-1] if failing else finding.failing_version
+    if new or changed:
+        note = f"imported from release {release.manifest.number}, recorded on {release.manifest.recorded}"
+        note_history(session, finding, Action.CHANGED, note)
+    return new
+
+
+def import_release(session: Session, release: Contents) -> Imported:
+    """All in the caller's one transaction, so a failure at any point leaves nothing behind."""
+    lock_releases(session)
+    if number := session.scalar(select(Release.number).where(Release.sha256 == release.sha256)):
+        return Imported(number, already_there=True)
+    number = release.manifest.number
+    if session.get(Release, number):
+        number = last_number(session) + 1
+    store_blobs(session, release.files())
+    store_release(session, number, release.manifest, release.manifest_bytes, imported=True)
+    for contract in release.contracts():
+        store_contract(session, contract)
+    for engine in sorted({record.engine for record in release.findings()}):
+        lock_findings(session, engine)
+    return Imported(number, False, sum(_file_finding(session, release, each) for each in release.findings()))

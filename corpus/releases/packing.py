@@ -1,0 +1,142 @@
+"""Writes a release as a folder or an archive. The same release always gives the same bytes."""
+
+import gzip
+import io
+import os
+import shutil
+import stat
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...engine.errors import InputError
+from .contents import Contents
+from .manifest import MANIFEST
+from .unpacking import FolderRelease, visible_files
+
+Files = Iterable[tuple[str, bytes]]
+
+ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
+_MODE = 0o644
+
+
+def stem_of(release: Contents) -> str:
+    return f"counterfarm-corpus-{release.manifest.number}"
+
+
+def all_files(release: Contents) -> Iterator[tuple[str, bytes]]:
+    yield MANIFEST, release.manifest_bytes
+    yield from release.files()
+
+
+class _Pipe(io.RawIOBase):
+    """A stream whose bytes are taken away as they come."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: bytes) -> int:  # pyright: ignore[reportIncompatibleMethodOverride]
+        self._pieces.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
+
+
+@contextmanager
+def _packer(stream: _Pipe, suffix: str) -> Iterator[Callable[[str, bytes], None]]:
+    """Gives a function that adds a file, with no time, owner or name of this machine."""
+
+    def add_to_zip(path: str, data: bytes) -> None:
+        member = zipfile.ZipInfo(path)
+        member.external_attr = (stat.S_IFREG | _MODE) << 16
+        archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+
+    def add_to_tar(path: str, data: bytes) -> None:
+        member = tarfile.TarInfo(path)
+        member.size, member.mode = len(data), _MODE
+        tar.addfile(member, io.BytesIO(data))
+
+    if suffix == ".zip":
+        with zipfile.ZipFile(stream, "w") as archive:
+            yield add_to_zip
+    else:
+        packed = stream if suffix == ".tar" else gzip.GzipFile("", "wb", 6, stream, mtime=0)
+        with packed, tarfile.open(fileobj=packed, mode="w|") as tar:
+            yield add_to_tar
+
+
+def archive_chunks(release: Contents, suffix: str = ".tar.gz") -> Iterator[bytes]:
+    """The archive, piece by piece, for a file or a download."""
+    pipe = _Pipe()
+    with _packer(pipe, suffix) as add:
+        for path, data in all_files(release):
+            add(f"{stem_of(release)}/{path}", data)
+            if chunk := pipe.take():
+                yield chunk
+    yield pipe.take()
+
+
+@contextmanager
+def _staged(place: Path) -> Iterator[Path]:
+    """A name beside `place` to write to, so that a failure leaves nothing half written."""
+    partial = place.with_name(f".{place.name}.{os.getpid()}.part")
+    try:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+    except OSError as error:
+        raise InputError(f"{place}: cannot be written: {error.strerror}.") from error
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        elif partial.exists():
+            partial.unlink()
+
+
+def write_archive(release: Contents, path: Path) -> None:
+    suffix = next((each for each in ARCHIVE_SUFFIXES if path.name.lower().endswith(each)), ".tar.gz")
+    with _staged(path.resolve()) as partial:
+        with partial.open("wb") as file:
+            file.writelines(archive_chunks(release, suffix))
+        partial.replace(path.resolve())
+
+
+def write_folder(folder: Path, files: Files, replaces: Iterable[str] = ()) -> None:
+    """Write `files`, and remove those of `replaces` that are not among them. All else there is left."""
+    folder = folder.resolve()
+    with _staged(folder) as partial:
+        partial.mkdir()
+        written = set()
+        for path, data in files:
+            (partial / path).parent.mkdir(parents=True, exist_ok=True)
+            (partial / path).write_bytes(data)
+            written.add(path)
+        if not folder.exists():
+            partial.rename(folder)
+            return
+        for path in set(replaces) - written:
+            (folder / path).unlink(missing_ok=True)
+            parent = (folder / path).parent
+            if parent != folder and parent.is_dir() and not any(parent.iterdir()):
+                parent.rmdir()
+        for path in written:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(partial / path, folder / path)
+
+
+def write_release_folder(release: Contents, folder: Path) -> None:
+    """An earlier release in the folder is replaced, so that git shows the difference. Nothing else is."""
+    earlier: set[str] = set()
+    if (folder / MANIFEST).is_file():
+        earlier = {MANIFEST, *FolderRelease(folder, str(folder)).manifest.files}
+    if foreign := set(visible_files(folder)) - earlier:
+        raise InputError(
+            f"{folder}: it holds {min(foreign)}, which is no part of a release. Name a new folder."
+        )
+    write_folder(folder, all_files(release), earlier)
