@@ -1,6 +1,8 @@
 import os
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -11,9 +13,12 @@ from counterfarm.toolbox.pruning import DAY, prune
 
 
 @pytest.fixture
-def cache(tmp_path, configure):
-    configure(cache=tmp_path / "cache")
-    return tmp_path / "cache"
+def cache(configure):
+    # Where every account can enter, or root would count the machine's shared cache as part of it.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        Path(folder).chmod(0o755)
+        configure(cache=Path(folder, "cache"))
+        yield Path(folder, "cache").resolve()
 
 
 def install(cache, name, *, size=1000, days_ago=0, fills=None):
