@@ -36,6 +36,7 @@ def farm_until_interrupted(port: int | None, console: Console) -> Iterator[Local
     with claimed_farm(port) as farm:
         console.print(f"Dashboard: {farm.address}")
         try:
+            console.print("Starting the servers. The page answers once the farm is up.", style="dim")
             yield farm
         except KeyboardInterrupt:
             console.print("Stopping.")

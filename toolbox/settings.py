@@ -10,7 +10,8 @@ from msgspec import Struct
 from ..engine.errors import InputError
 
 PREFIX = "COUNTERFARM_"
-_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+_ON = ("1", "true", "yes", "on")
+_OFF = ("0", "false", "no", "off")
 
 
 class Settings(Struct, frozen=True):
@@ -39,9 +40,9 @@ def _folder(name: str, default: Path) -> Path:
 
 def _switch(name: str) -> bool:
     word = _text(name) or "0"
-    if word.lower() not in _SWITCH:
+    if word.lower() not in _ON + _OFF:
         raise InputError(f'{PREFIX}{name} must be 1 or 0, not "{word}".')
-    return _SWITCH[word.lower()]
+    return word.lower() in _ON
 
 
 @cache
