@@ -30,12 +30,12 @@ _SETTINGS = {
     "duckdb": [f"SET {name} = {value}" for name, value in ALIGNMENT.items()],
 }
 # These act on a whole database, the user's tables included.
-_WHOLE_DATABASE = named(["upkeep", "analyze"])
+_WHOLE_DATABASE = named(("upkeep", "analyze"))
 _FATAL = (Outcome.CRASH, Outcome.HANG)
 
 
 class DbApi(HostedSqlEngine):
-    """A database that outlives its connection is shared with the user, so a trace gets a corner of its own."""
+    """A database that outlives its connection is the user's, so a trace gets a corner of its own in it."""
 
     rules = (*DECLINED, (None, r"database (table |schema )?is (locked|busy)"))
 
@@ -87,7 +87,7 @@ class DbApi(HostedSqlEngine):
             names = names_in(plan, request["steps"])
             request["steps"] = [with_prefix(text, names, f"{corner}_") for text in request["steps"]]
             self._tidy = [
-                f"DROP {kind} IF EXISTS {corner}_{name}" for name in names for kind in ("VIEW", "TABLE")
+                f'DROP {kind} IF EXISTS "{corner}_{name}"' for name in names for kind in ("VIEW", "TABLE")
             ]
         elif self._shared:
             prepare = [f"CREATE SCHEMA {corner}", f"SET search_path = '{corner}'"]
@@ -99,7 +99,7 @@ class DbApi(HostedSqlEngine):
     def withheld(self, plan: Plan, statements: list[str]) -> Withheld:
         if not self._shared:
             return {}
-        # Every table in a generated statement has been renamed, and its columns may share a name with anything.
+        # Its tables have all been renamed, and its columns may share a name with anything of the user's.
         if is_plain(plan):
             return self._generated_fence.refusals(statements)
         return (

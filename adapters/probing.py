@@ -33,7 +33,7 @@ def _check_frame(system: System) -> None:
     for statement, answer in zip(system.render(plan), system.run(plan), strict=False):
         if answer.outcome in _REFUSALS:
             raise InputError(
-                f"{system.info.label} refuses even {statement}: {answer.message}. Is its dialect the right one?"
+                f"{system.info.label} refuses even {statement}: {answer.message}. Check its dialect."
             )
 
 

@@ -42,7 +42,7 @@ class ScratchSchema:
             self._connection = self._connect()
         except psycopg.Error as error:
             raise InputError(
-                f"{shown}: cannot connect: {first_line(error)}. Check the URL, and that the server is running."
+                f"{shown}: cannot connect: {first_line(error)}. Check the URL and the server."
             ) from None
         try:
             self._create()

@@ -88,6 +88,7 @@ def _sources() -> dict[str, Node]:
     joins = {
         **{kind: _node(kind, U, on) for kind in ("join", "left_join", "right_join", "full_join")},
         **{kind: _node(kind, U) for kind in ("cross_join", "comma_join")},
+        "natural_join": _node("natural_join", U),
         "using": _node("join", U, _node("using", "a")),
     }
     named = _node("table", "c")
@@ -141,6 +142,9 @@ def _clauses() -> dict[str, Node]:
         "group_by": _select(count, _node("group_by", A)),
         "having": _select(count, _node("group_by", A), _node("having", POSITIVE)),
         "bare_column": _node("select", _node("columns", _node("max", A), ID), _node("from", T)),
+        "sorted_compound": _node(
+            "sorted_compound", _node("union_all", _select(ID), _select(ID, source=U)), order
+        ),
         "order_by": _select(A, order),
         "limit": _select(A, order, _node("limit", 1)),
         "offset": _select(A, order, _node("limit", 1), _node("offset", 1)),
@@ -172,6 +176,9 @@ def _tables() -> dict[str, Sample]:
         "references": _with_column(INTEGER, _node("references", "t")),
         "check": _with_column(INTEGER, _node("check", POSITIVE)),
         "default": _with_column(INTEGER, _node("default", ONE)),
+        "primary_key_together": (
+            _node("create_table", "w", _node("definitions", _PLAIN_COLUMN, _node("primary_key_together", A))),
+        ),
         "unique_together": (_table("w", _PLAIN_COLUMN, _node("unique_together", A, ID)),),
         "add_column": (_node("add_column", "t", _node("definition", "c", INTEGER)),),
         "rename_column": (_node("rename_column", "t", B, _column("c")),),
