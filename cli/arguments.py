@@ -1,5 +1,6 @@
 """Turns what users type into what the commands work on."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,14 @@ def load_bundle(place: str | Path) -> Bundle:
 
         return best_bundle(str(place).lower())
     return read_bundle(Path(place))
+
+
+def check_writable(file: Path) -> Path:
+    """Refuse at the start a file that could not be written at the end."""
+    nearest = next(place for place in (file, *file.absolute().parents) if place.exists())
+    if nearest.is_dir() == (nearest == file) or not os.access(nearest, os.W_OK):
+        raise InputError(f"{file}: a file cannot be written there.")
+    return file
 
 
 def parse_seeds(text: str, last: int) -> range:

@@ -11,8 +11,10 @@ from ..hunting.hunt import LAST_SEED, Haul, Hunt, fresh_seeds, run_hunt
 from ..hunting.sides import DEFAULT_REFERENCE
 from ..hunting.store import Store
 from ..reports.bounds import conclusion, counted, haul_document
+from ..reports.ci import hunt_report
 from ..reports.terminal import show_bundle
 from .arguments import DEFAULT_OUT, OutOption, parse_seeds
+from .ci import CiOutputs, GithubOption, JunitOption, SummaryOption
 from .output import JsonOption, leave, out, print_json
 from .progress import HuntProgress, catching_interrupts
 
@@ -21,9 +23,11 @@ DEFAULT_SECONDS = 60
 MOST_JOBS = 256
 
 
-def finish(haul: Haul, store: Store, *, as_json: bool) -> NoReturn:
+def finish(haul: Haul, store: Store, *, as_json: bool, ci: CiOutputs | None = None) -> NoReturn:
     paths = store.save(haul.report)
     document = haul_document(haul, paths)
+    if ci and ci.wanted:
+        ci.write(hunt_report(haul, paths), as_json=as_json)
     if as_json:
         print_json(document)
         leave(haul.verdict)
@@ -61,6 +65,9 @@ def hunt(
         bool, typer.Option("--report-declared", help="Report the differences that a system declares, too.")
     ] = False,
     folder: OutOption = DEFAULT_OUT,
+    github: GithubOption = False,
+    summary: SummaryOption = None,
+    junit: JunitOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Search for witnesses on this machine, with no farm."""
@@ -77,7 +84,7 @@ def hunt(
         guidance=not no_guidance,
         declared=not report_declared,
     )
-    store = Store(folder)
+    store, ci = Store(folder), CiOutputs(github, summary, junit)
     with closing(HuntProgress(store)) as progress, catching_interrupts() as interrupted:
         haul = run_hunt(plan, progress, interrupted)
-    finish(haul, store, as_json=as_json)
+    finish(haul, store, as_json=as_json, ci=ci)

@@ -86,7 +86,10 @@ def build_app(chosen: str) -> typer.Typer:
 
 
 def _fail(status: Status, message: str) -> None:
-    print(message, file=sys.stderr)
+    from ..reports.github import inert
+
+    # A message may quote a user's file, which must command neither a terminal nor a CI runner.
+    print(inert(message), file=sys.stderr)
     sys.exit(status)
 
 

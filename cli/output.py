@@ -6,7 +6,7 @@ from typing import Annotated, Any, NoReturn
 
 import msgspec
 import typer
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table
 
 from ..engine import values
@@ -38,15 +38,21 @@ _STATUS = {
 
 def print_json(document: Any) -> None:
     plain = msgspec.to_builtins(document, builtin_types=(bytes,), enc_hook=str)
-    print(json.dumps(values.tag(plain), indent=2))
+    # GitHub's runner obeys `##[` anywhere in a log, and `::` at a line's start, where JSON has none.
+    print(json.dumps(values.tag(plain), indent=2).replace("##[", "##\\u005b"))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(*headings, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
-    # A pipe has no width, and whoever reads it wants each row on one line.
-    (out if out.is_terminal else Console(markup=False, highlight=False, emoji=False, width=1000)).print(table)
+    print_wide(table)
+
+
+def print_wide(content: RenderableType) -> None:
+    """A pipe has no width, and whoever reads it wants each row on one line."""
+    pipe = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, width=1000)
+    (out if out.is_terminal else pipe).print(content)
 
 
 def leave(verdict: Verdict) -> NoReturn:

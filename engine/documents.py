@@ -59,6 +59,15 @@ class Document:
     def read(cls, path: Path) -> "Document":
         return cls(read_text(path), str(path))
 
+    def as_written(self, node: yaml.Node | None = None) -> Any:
+        """The data with each scalar as its text: YAML would take a commit such as 0123456 for a number."""
+        node = node or self._root
+        if isinstance(node, yaml.MappingNode):
+            return {str(key.value): self.as_written(item) for key, item in node.value}
+        if isinstance(node, yaml.SequenceNode):
+            return [self.as_written(item) for item in node.value]
+        return None if node.tag.endswith(":null") else node.value
+
     def _check(self, node: yaml.Node, depth: int) -> None:
         """Refuse what aliases blow up, and repeated keys, of which YAML silently keeps the last."""
         self._nodes += 1

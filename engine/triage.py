@@ -25,7 +25,7 @@ REPEAT_SHRINKS = 1
 GRACE_SECONDS = 20
 
 
-def _isolated(trial: Trial, mismatch: Mismatch) -> Trace:
+def isolated(trial: Trial, mismatch: Mismatch) -> Trace:
     """The trace up to a mismatch, without the reads that went wrong before it."""
     trace = trial.plan.trace.up_to(mismatch.index)
     earlier = {other.index for other in trial.judgement.mismatches if other.step < mismatch.step}
@@ -59,7 +59,7 @@ class Triage:
                 self._report.suspected[suspect] += 1
             if self._worth_shrinking(suspect, random):
                 first = mismatch is trial.mismatch
-                self._pursue(_isolated(trial, mismatch), contract, seed, suspect, must_repeat=first)
+                self._pursue(isolated(trial, mismatch), contract, seed, suspect, must_repeat=first)
             else:
                 tally.unshrunk += 1
             # A probe cannot be removed, so one that went wrong hides whatever follows it.

@@ -38,3 +38,9 @@ def status_of(evidence: Evidence, alignment: Alignment) -> ClaimStatus:
     if evidence is not Evidence.WITNESSED:
         return ClaimStatus.UNPROVEN
     return ClaimStatus.PROVEN if alignment is Alignment.ALIGNED else ClaimStatus.WITNESSED
+
+
+def status_named(word: str) -> ClaimStatus | None:
+    """By its full or its short name, in any letter case."""
+    word = word.strip().upper()
+    return next((status for status in ClaimStatus if word in (status.name, status.upper())), None)

@@ -1,6 +1,7 @@
 """Values, answers and commands as people read them, in the terminal, a page or a message."""
 
 import json
+import re
 import shlex
 from collections.abc import Sequence
 from typing import Any
@@ -11,11 +12,14 @@ from ..engine.observation import Kind, Observation, Outcome
 from ..hunting.sides import is_published
 
 MOST_ROWS = 6
+# What makes a line of a log a command to GitHub's runner.
+_RUNNER_COMMAND = re.compile(r"^ *:(?=:)|##\[")
 
 
 def printable(text: str) -> str:
-    """Text with whatever cannot be seen, or would steer a terminal, written as an escape."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    """Text with whatever cannot be seen, or would steer a terminal or a CI runner, written as an escape."""
+    visible = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return _RUNNER_COMMAND.sub(lambda found: f"{found[0][:-1]}\\x{ord(found[0][-1]):x}", visible)
 
 
 def show_value(value: Any) -> str:

@@ -82,7 +82,7 @@ class Attempts:
     def _result_in(run: Run, test: Result) -> Result:
         if test.id in run:
             return run[test.id]
-        # What befell the file, or the whole run, says why the test is missing. It is never the test's failure.
+        # What befell the file says why the test is missing. It is never the test's own failure.
         errors = (result for result in run.values() if result.state in (State.ERROR, State.TIMEOUT))
         cause = run.get(test.file) or next((result for result in errors if result.file == test.file), None)
         if cause is None or cause.state is State.PASS:

@@ -93,7 +93,7 @@ def _judge_all(base: Attempts, head: Attempts, selection: Selection) -> list[Pro
         )
         for test in tests
     ]
-    # A test may depend on the change in a way that its text does not show, so one that flips is always listed.
+    # A test's text may not show how it depends on the change, so one that flips is always listed.
     flipped = {State.PASS, State.FAIL}
     listed = (
         test for test in judged if test.change is not Touch.UNALTERED or {test.base, test.head} == flipped

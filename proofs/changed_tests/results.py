@@ -52,8 +52,10 @@ _NOT_LOADED = re.compile(
 )
 # The test asks for a name or an argument that is not there yet, which is a missing import by other means.
 _NOT_DEFINED = re.compile(
-    r"(?<!'NoneType' )object (?:'\w+' )?has no attribute|does not have the attribute|is not a (function|constructor)"
-    r"|unexpected keyword argument|takes .*positional arguments? but|required (positional|keyword-only) argument"
+    r"(?<!'NoneType' )object (?:'\w+' )?has no attribute|does not have the attribute"
+    r"|is not a (function|constructor)"
+    r"|unexpected keyword argument|takes .*positional arguments? but"
+    r"|required (positional|keyword-only) argument"
     r"|^(NameError|ReferenceError|NoMethodError)\b",
     re.MULTILINE,
 )

@@ -33,7 +33,7 @@ def _with_users(names: set[str], definitions: list[tuple[str, str]]) -> set[str]
 
 
 class Selection:
-    """`tree` holds head. `files` are the test files to run, and `travelling` all that base takes from head."""
+    """`tree` holds head. `files` are the test files to run; `travelling` is all that base takes from it."""
 
     def __init__(self, repository: Repository, fork: str, head: str, tree: Path, layout: Layout) -> None:
         self._repository, self._fork, self._tree = repository, fork, tree

@@ -1,0 +1,1 @@
+"""Claims that people wrote, each beside its evidence."""

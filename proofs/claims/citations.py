@@ -1,0 +1,102 @@
+"""Fills a claim's cells from the receipt or bundle that it cites."""
+
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...engine.bundle import read_bundle
+from ...engine.errors import InputError
+from ...engine.observation import Verdict
+from ..changed_tests.proof import ProvedTest, TestsProof, evidence_of
+from ..changed_tests.results import State
+from ..evidence import Alignment, Evidence
+from ..fix.presentation import conclusion
+from ..fix.proof import prove_fix
+from ..fix.recheck import Systems, differences, prove_again
+from ..fix.record import FixProof
+from ..receipt import AlteredReceiptError, read_receipt, receipt_of
+from .manifest import Claim, Manifest
+
+_STATES = {Verdict.WITNESSED: State.FAIL, Verdict.NO_WITNESS: State.PASS, Verdict.INCONCLUSIVE: State.ERROR}
+
+
+class Basis(StrEnum):
+    """Why a cell can be believed."""
+
+    CHECKED = "checked"  # It was run just now.
+    RECEIPT = "receipt"  # An intact receipt says so. Nothing was run.
+    DECLARED = "declared"  # The manifest says so.
+
+
+class Cited(Struct, frozen=True):
+    basis: Basis
+    tests: tuple[str, ...]
+    base: State
+    head: State
+    evidence: Evidence
+    alignment: Alignment | None  # None where the source has no oracle of its own.
+    excerpt: str
+    digest: str
+
+
+def _from_fix(proof: FixProof, basis: Basis, digest: str) -> Cited:
+    base, head = _STATES[proof.witness.base], _STATES[proof.witness.head]
+    evidence, _ = evidence_of(base, head)
+    alignment = Alignment.CONTRADICTED if proof.refuted else Alignment.UNVERIFIED
+    test = f"witness {proof.bundle.id}: {proof.bundle.fingerprint.title}"
+    sides = f"{proof.base.label} → {proof.head.label}, judged by {proof.reference.label}"
+    alignment = Alignment.ALIGNED if proof.holds else alignment
+    return Cited(basis, (test,), base, head, evidence, alignment, f"{sides}; {conclusion(proof)}", digest)
+
+
+def _covers(name: str, test: ProvedTest) -> bool:
+    """A name stands for one test, or for a file, class, suite or parametrized test with all that is in it."""
+    return test.id == name or test.id.startswith((f"{name}::", f"{name}[", f"{name} > "))
+
+
+def _from_tests(proof: TestsProof, claim: Claim, manifest: Manifest, digest: str) -> Cited:
+    for stated, proved in ((manifest.base_sha, proof.base), (manifest.head_sha, proof.head)):
+        if not proved.startswith(stated.lower()):
+            raise InputError(f"its receipt is for the commit {proved[:12]}, but the manifest names {stated}.")
+    if not claim.tests:
+        raise InputError("list under tests which of the receipt's tests bear on it. Nothing is inferred.")
+    for name in claim.tests:
+        if not any(_covers(name, test) for test in proof.tests):
+            raise InputError(f'its receipt has no test "{name}".')
+    cited = [test for test in proof.tests if any(_covers(name, test) for name in claim.tests)]
+    # A test that could not be judged leaves the claim open. One that passes on both does not undo a witness.
+    order = [Evidence.UNPROVEN, Evidence.WITNESSED, Evidence.NOT_WITNESSED]
+    test = min(cited, key=lambda test: order.index(evidence_of(test.base, test.head)[0]))
+    evidence, _ = evidence_of(test.base, test.head)
+    ids = tuple(test.id for test in cited)
+    return Cited(Basis.RECEIPT, ids, test.base, test.head, evidence, None, test.excerpt, digest)
+
+
+def _from_receipt(path: Path, claim: Claim, manifest: Manifest, given: Systems) -> Cited:
+    proof = read_receipt(path)
+    digest = receipt_of(proof)["digest"]
+    if isinstance(proof, TestsProof):
+        return _from_tests(proof, claim, manifest, digest)
+    again = prove_again(proof, given)
+    if again is None:
+        return _from_fix(proof, Basis.RECEIPT, digest)
+    if changed := differences(proof, again):
+        raise AlteredReceiptError(f"{path}: made again, it has another {changed[0]}. {conclusion(again)}")
+    return _from_fix(again, Basis.CHECKED, digest)
+
+
+def _from_bundle(path: Path, claim: Claim, given: Systems) -> Cited:
+    """With no head named, the claim is about the system that the bundle was made on."""
+    bundle = read_bundle(path)
+    own = bundle.target.spec
+    specs = given.or_published(bundle.reference.spec, claim.base or own, claim.head or given.head or own)
+    if specs is None:
+        raise InputError("a manifest may not choose code or a server. Give --base, --head or --reference.")
+    return _from_fix(prove_fix(bundle, *specs), Basis.CHECKED, bundle.digest)
+
+
+def follow_citation(claim: Claim, manifest: Manifest, folder: Path, given: Systems) -> Cited | None:
+    if claim.receipt:
+        return _from_receipt(folder / claim.receipt, claim, manifest, given)
+    return _from_bundle(folder / claim.bundle, claim, given) if claim.bundle else None

@@ -1,0 +1,77 @@
+"""A manifest of claims, as people write it. CounterProof's manifests are read as they are."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...engine.documents import Document
+from ..changed_tests.results import State
+from ..evidence import Alignment, Evidence
+
+Words = Annotated[str, Meta(min_length=1)]
+
+
+class Claim(Struct, frozen=True, forbid_unknown_fields=True):
+    id: Words
+    claim: Words
+    tests: tuple[str, ...] = ()
+    base_result: str = ""
+    head_result: str = ""
+    submitted_test_evidence: Evidence | None = None
+    oracle_alignment: Alignment | None = None
+    status: str = ""
+    assertion_excerpt: str = ""
+    oracle_probe: str = ""
+    oracle_source_url: str = ""
+    note: str = ""
+    # What the claim cites. Paths start at the manifest's folder, and `base` and `head` go with a bundle.
+    receipt: str = ""
+    bundle: str = ""
+    base: str = ""
+    head: str = ""
+
+
+class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
+    claims: Annotated[tuple[Claim, ...], Meta(min_length=1)]
+    schema_version: Annotated[int, Meta(ge=1, le=1)] = 1
+    title: str = ""
+    source_pr: str = ""
+    base_sha: str = ""
+    head_sha: str = ""
+    runner_url: str = ""
+    evidence_digest: str = ""
+
+
+def state_named(result: str) -> State | None:
+    """A result is free text, such as "PASS in PR test run". Its first word may name a state."""
+    word = re.match(r"(PASS|FAIL|ERROR|SKIP|TIMEOUT|FLAKY)(ED|ES|S|PED|URE|ING)?\b", result.strip().upper())
+    return State(word[1]) if word else None
+
+
+def _self_contradiction(claim: Claim) -> str:
+    if claim.receipt and claim.bundle:
+        return "it cites both a receipt and a bundle. A receipt holds its bundle already"
+    if (claim.base or claim.head) and not claim.bundle:
+        return "base and head name the systems for a bundle. For results, write base_result and head_result"
+    evidence = claim.submitted_test_evidence
+    base, head = state_named(claim.base_result), state_named(claim.head_result)
+    due = {Evidence.WITNESSED: State.FAIL, Evidence.NOT_WITNESSED: State.PASS}
+    if evidence in due and (base not in (None, due[evidence]) or head not in (None, State.PASS)):
+        stated = f"base is {base or 'not given'} and head is {head or 'not given'}"
+        return f"{evidence} needs {due[evidence]} on base and PASS on head, but {stated}"
+    return ""
+
+
+def read_manifest(path: Path) -> tuple[Manifest, Document]:
+    document = Document.read(path)
+    manifest = document.convert(document.as_written(), Manifest)
+    seen: set[str] = set()
+    for position, claim in enumerate(manifest.claims):
+        if claim.id in seen:
+            raise document.error(("claims", position), f'two claims have the id "{claim.id}".')
+        seen.add(claim.id)
+        if problem := _self_contradiction(claim):
+            raise document.error(("claims", position), f'the claim "{claim.id}" is refused: {problem}.')
+    return manifest, document

@@ -1,0 +1,96 @@
+"""One row for each claim: what was declared, what was checked, and the status that follows."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...engine.errors import InputError
+from ..evidence import Alignment, ClaimStatus, Evidence, status_named, status_of
+from ..fix.recheck import Systems
+from .citations import Basis, Cited, follow_citation
+from .manifest import Claim, read_manifest, state_named
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    id: str
+    claim: str
+    tests: tuple[str, ...]
+    base: str
+    head: str
+    evidence: Evidence
+    alignment: Alignment
+    status: ClaimStatus
+    basis: dict[str, Basis]  # For each of base, head, evidence and alignment.
+    excerpt: str
+    oracle_probe: str
+    review_url: str
+    note: str
+    digest: str  # Of the receipt or bundle.
+
+
+class Matrix(Struct, frozen=True, kw_only=True):
+    title: str
+    source_pr: str
+    base_sha: str
+    head_sha: str
+    runner_url: str
+    evidence_digest: str
+    claims: tuple[Row, ...]
+
+
+def _check_agreement(claim: Claim, cited: Cited) -> None:
+    cells = {
+        "base_result": (state_named(claim.base_result), cited.base),
+        "head_result": (state_named(claim.head_result), cited.head),
+        "submitted_test_evidence": (claim.submitted_test_evidence, cited.evidence),
+        "oracle_alignment": (claim.oracle_alignment, cited.alignment),
+    }
+    for key, (declared, found) in cells.items():
+        # These two words claim nothing, so evidence cannot contradict them.
+        if found and declared not in (None, found, Evidence.UNPROVEN, Alignment.UNVERIFIED):
+            raise InputError(f"it declares {key} {declared}, but what it cites gives {found}.")
+
+
+def _row(claim: Claim, cited: Cited | None) -> Row:
+    evidence = claim.submitted_test_evidence or Evidence.UNPROVEN
+    alignment = claim.oracle_alignment or Alignment.UNVERIFIED
+    basis = dict.fromkeys(("base", "head", "evidence", "alignment"), cited.basis if cited else Basis.DECLARED)
+    if cited:
+        _check_agreement(claim, cited)
+        evidence, alignment = cited.evidence, cited.alignment or alignment
+        basis["alignment"] = cited.basis if cited.alignment else Basis.DECLARED
+    status = status_of(evidence, alignment)
+    if claim.status and status_named(claim.status) is not status:
+        raise InputError(
+            f"it declares the status {claim.status}, but {evidence} with {alignment} is {status}."
+        )
+    return Row(
+        id=claim.id,
+        claim=claim.claim,
+        tests=cited.tests if cited else claim.tests,
+        base=cited.base if cited else claim.base_result,
+        head=cited.head if cited else claim.head_result,
+        evidence=evidence,
+        alignment=alignment,
+        status=status,
+        basis=basis,
+        excerpt=cited.excerpt if cited else claim.assertion_excerpt,
+        oracle_probe=claim.oracle_probe,
+        review_url=claim.oracle_source_url,
+        note=claim.note,
+        digest=cited.digest if cited else "",
+    )
+
+
+def read_matrix(path: Path, given: Systems) -> Matrix:
+    manifest, document = read_manifest(path)
+    rows = []
+    for position, claim in enumerate(manifest.claims):
+        try:
+            rows.append(_row(claim, follow_citation(claim, manifest, path.parent, given)))
+        except InputError as error:
+            raise document.error(
+                ("claims", position), f'the claim "{claim.id}" is refused: {error}'
+            ) from error
+    about = {name: getattr(manifest, name) for name in Matrix.__struct_fields__ if name != "claims"}
+    return Matrix(**about, claims=tuple(rows))

@@ -1,0 +1,1 @@
+"""What a patch does to a witness, and to the traces around it."""

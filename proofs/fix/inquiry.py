@@ -1,0 +1,107 @@
+"""Runs traces on head, and sorts what fails: the same bug, a failure of head alone, or another bug."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from ...engine.bench import Bench, Trial
+from ...engine.bundle import Bundle
+from ...engine.errors import MachineryError
+from ...engine.grouping.declared import declared_as
+from ...engine.grouping.identity import identify
+from ...engine.language import language_named
+from ...engine.observation import Kind, Mismatch, Outcome
+from ...engine.shrinking import Shrinker
+from ...engine.symptom import symptom_of
+from ...engine.trace import Trace
+from ...engine.triage import isolated
+from ...engine.witness import HANG_EXECUTIONS, SHRINK_EXECUTIONS, confirm, failing, minimize
+from .likeness import Likeness
+from .record import Failure, Relation, Search
+
+# One witness settles that a bug is still there. Other bugs are only mentioned, so they get little.
+SHRINKS = {Relation.SAME_BUG: 3, Relation.HEAD_ONLY: 12, Relation.OTHER_BUG: 4}
+
+
+class Inquiry:
+    def __init__(self, bundle: Bundle, base: Bench, head: Bench, likeness: Likeness, search: Search) -> None:
+        self._bundle, self._contract = bundle, bundle.contract
+        self._base, self._head, self._likeness, self._search = base, head, likeness, search
+        self._shrinks: Counter[Relation] = Counter()
+        self.failures: dict[tuple[Relation, str], Failure] = {}
+
+    def _relation(self, on_base: Trial, mismatch: Mismatch) -> Relation:
+        if len(on_base.actual) <= mismatch.step:
+            return Relation.OTHER_BUG
+        answer = on_base.actual[mismatch.step]
+        if any(other.step == mismatch.step for other in on_base.judgement.mismatches):
+            same = self._likeness.same_bug(on_base.plan.trace, mismatch, answer)
+            return Relation.SAME_BUG if same else Relation.OTHER_BUG
+        untried = answer.outcome is Outcome.UNSUPPORTED or answer == mismatch.actual
+        return Relation.OTHER_BUG if untried else Relation.HEAD_ONLY
+
+    def examine(self, trace: Trace, wanted: Collection[Relation] = tuple(Relation)) -> None:
+        try:
+            trial = self._head.run(trace, self._contract)
+            self._search.operations += trial.judgement.operations
+            if mismatches := self._head.determined(trial):
+                on_base = self._base.run(trace, self._contract)
+                for mismatch in mismatches:
+                    self._pursue(isolated(trial, mismatch), self._relation(on_base, mismatch), wanted)
+                    if mismatch.probe:  # It cannot be removed, so it hides whatever follows.
+                        break
+        except MachineryError:
+            self._search.lost += 1
+
+    def examine_unshrunk(self) -> None:
+        """It holds constructs that the witness lost, so only shrinking it anew tells which bug it shows."""
+        trial = self._head.run(self._bundle.original, self._contract)
+        for mismatch in self._head.determined(trial)[-SHRINKS[Relation.OTHER_BUG] :]:
+            if found := minimize(self._head, isolated(trial, mismatch), self._contract):
+                same_finding = found.fingerprint.identity == self._bundle.fingerprint.identity
+                self._keep(found, Relation.SAME_BUG if same_finding else None)
+
+    def _pursue(self, trace: Trace, relation: Relation, wanted: Collection[Relation]) -> None:
+        settled = relation is Relation.SAME_BUG and any(kept is relation for kept, _ in self.failures)
+        if relation not in wanted or settled or self._shrinks[relation] >= SHRINKS[relation]:
+            self._search.not_shrunk += 1
+            return
+        self._shrinks[relation] += 1
+        if relation is Relation.SAME_BUG:
+            found = self._minimize_within_bug(trace)
+        else:
+            found = minimize(self._head, trace, self._contract)
+        if found:
+            self._keep(found, relation if relation is Relation.SAME_BUG else None)
+        elif relation is not Relation.OTHER_BUG:
+            self._search.lost += 1
+
+    def _minimize_within_bug(self, trace: Trace) -> Bundle | None:
+        """Free shrinking could end in a neighbouring bug, which would be no evidence against the patch."""
+        best = failing(self._head, trace, self._contract)
+        if best is None or best.mismatch is None:
+            return None
+        symptom = symptom_of(best.mismatch)
+
+        def fails(candidate: Trace) -> bool:
+            nonlocal best
+            trial = failing(self._head, candidate, self._contract, symptom)
+            if trial is None or trial.mismatch is None:
+                return False
+            same = self._relation(self._base.run(candidate, self._contract), trial.mismatch)
+            best = trial if same is Relation.SAME_BUG else best
+            return best is trial
+
+        language = language_named(trace.language)
+        budget = HANG_EXECUTIONS if best.mismatch.kind is Kind.HANG else SHRINK_EXECUTIONS
+        shrinker = Shrinker(trace, fails, budget=budget, well_formed=language.well_formed)
+        shrinker.shrink(language.passes(self._contract))
+        _, fingerprint = identify(self._head, best, self._contract)
+        return confirm(self._head, best, self._contract, fingerprint, trace, None)
+
+    def _keep(self, found: Bundle, relation: Relation | None) -> None:
+        """The minimal form is judged afresh: in a longer trace, base may have been right by luck."""
+        if relation is None:
+            on_base = self._base.run(found.trace, self._contract, as_evidence=True)
+            relation = self._relation(on_base, found.mismatch)
+        if relation is Relation.SAME_BUG or not declared_as(found, self._head.differences):
+            self.failures.setdefault((relation, found.fingerprint.identity), Failure(relation, found))

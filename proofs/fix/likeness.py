@@ -1,0 +1,42 @@
+"""Whether a failure that survives a patch is the bug that the patch was for.
+
+A young engine has other bugs around any witness, and they must not count against a sound patch.
+"""
+
+from ...engine.observation import Kind, Mismatch, Observation
+from ...engine.symptom import symptom_of
+from ...engine.trace import Trace
+from ...engine.value_classes import type_name
+from .slots import TreeSlots
+
+
+def _wrong_types(mismatch: Mismatch) -> set[tuple[str, str]]:
+    """Such as a real where NULL was due: a mark that one cause leaves on all its inputs."""
+    if mismatch.kind is not Kind.VALUE_DRIFT:
+        return set()
+    ours, theirs = (
+        [type_name(value) for row in answer.rows or [[answer.value]] for value in row]
+        for answer in (mismatch.expected, mismatch.actual)
+    )
+    return {(due, given) for due, given in zip(ours, theirs, strict=False) if due != given}
+
+
+class Likeness:
+    def __init__(self, witness: Trace, mismatch: Mismatch, slots: TreeSlots) -> None:
+        self._slots = slots
+        self._symptom, self._wrong_types = symptom_of(mismatch), _wrong_types(mismatch)
+        self._constructs = slots.constructs(witness)
+        # Keys are integers, so needing one says nothing.
+        self._classes = slots.classes(witness) | {"integer"}
+
+    def same_bug(self, trace: Trace, on_head: Mismatch, on_base: Observation) -> bool:
+        """It needs no other construct, and fails as the witness did or in a way that the patch changed."""
+        if not self._slots.constructs(trace) <= self._constructs:
+            return False
+        if on_base != on_head.actual and on_base.succeeded and on_head.actual.succeeded:
+            return True
+        if symptom_of(on_head) != self._symptom:
+            return False
+        if self._wrong_types:
+            return bool(self._wrong_types & _wrong_types(on_head))
+        return self._slots.classes(trace) <= self._classes

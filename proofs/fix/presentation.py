@@ -1,0 +1,84 @@
+"""A proof of a fix in words, with its bounds."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from rich.text import Text
+
+from ...engine.observation import Verdict
+from ...reports import github_markdown as markdown
+from ...reports.bounds import counted
+from ...reports.ci import CiReport, witness_report
+from ...reports.display import printable
+from ...reports.github import Annotation
+from ...reports.junit import Case, Result
+from ...reports.markdown_export import write_markdown
+from ...reports.terminal import show_bundle
+from .record import FixProof, FixVerdict, Relation
+
+_REPLAYS = {Verdict.WITNESSED: "fails", Verdict.NO_WITNESS: "passes", Verdict.INCONCLUSIVE: "inconclusive"}
+_LABELS = {
+    Relation.SAME_BUG: "The same bug, with another input",
+    Relation.HEAD_ONLY: "Fails on head alone",
+    Relation.OTHER_BUG: "Another bug, not held against the patch",
+}
+_RESULTS = {FixVerdict.FIXED: Result.PASSED, FixVerdict.INCONCLUSIVE: Result.ERROR}
+
+
+def conclusion(proof: FixProof) -> str:
+    said = f"{proof.verdict.replace('_', ' ')}: {proof.reason.rstrip('.')}."
+    if broken := proof.found(Relation.HEAD_ONLY):
+        said += f" But head fails where base does not: {counted(len(broken), 'finding')}."
+    search = proof.search
+    if search.nearby_traces or search.generated_traces:
+        aside = f", {search.not_shrunk:,} further mismatches not shrunk" * bool(search.not_shrunk)
+        said += (
+            f" Bounds: {search.nearby_traces:,} nearby and {search.generated_traces:,} generated traces from"
+            f" seed {search.seed}, {counted(search.operations, 'operation')}, one client{aside}."
+        )
+    return said
+
+
+def _replays(proof: FixProof) -> list[tuple[str, str, str]]:
+    rows = (("witness", proof.witness), ("unshrunk trace", proof.unshrunk))
+    heading = ("", f"base: {proof.base.label}", f"head: {proof.head.label}")
+    return [heading, *((name, _REPLAYS[seen.base], _REPLAYS[seen.head]) for name, seen in rows)]
+
+
+def show_proof(proof: FixProof, paths: Mapping[str, Path]) -> Text:
+    """`paths` holds the file of each failure's bundle, by the bundle's id."""
+    rows = _replays(proof)
+    text = Text()
+    text.append(f"{printable(proof.bundle.fingerprint.title)}\n\n", "bold")
+    for name, base, head in rows:
+        text.append(printable(f"  {name:<17}{base:<{len(rows[0][1]) + 3}}{head}") + "\n")
+    for failure in proof.failures:
+        label, bundle = _LABELS[failure.relation], failure.bundle
+        if failure.relation is Relation.OTHER_BUG:
+            text.append("\n" + printable(f"{label}: {bundle.fingerprint.title} ({paths[bundle.id]})") + "\n")
+        else:
+            text.append(f"\n{label}:\n", "bold red").append(show_bundle(bundle, paths[bundle.id]))
+    return text.append(f"\n{printable(conclusion(proof))}")
+
+
+def ci_report(proof: FixProof, paths: Mapping[str, Path]) -> CiReport:
+    title, said = proof.bundle.fingerprint.title, conclusion(proof)
+    headings, *rows = ([markdown.text(cell) for cell in row] for row in _replays(proof))
+    report = CiReport(
+        "counterfarm prove fix",
+        [Case(title, _RESULTS.get(proof.verdict, Result.FAILED), said)],
+        [Annotation("notice" if proof.holds else "error", title, said)],
+        ["# What the fix proves", markdown.text(said), markdown.table(headings, rows)],
+    )
+    for relation in (Relation.SAME_BUG, Relation.HEAD_ONLY):
+        for bundle in proof.found(relation):
+            case, annotation, section = witness_report(bundle, paths[bundle.id], f"{_LABELS[relation]}: ")
+            report.cases.append(case)
+            report.annotations.append(annotation)
+            report.sections.append(f"**{_LABELS[relation]}**\n\n{section}")
+    others = proof.found(Relation.OTHER_BUG)
+    report.sections.extend(
+        markdown.text(f"{_LABELS[Relation.OTHER_BUG]}: {b.fingerprint.title}") for b in others
+    )
+    report.sections.append(markdown.folded("The original witness", write_markdown(proof.bundle)))
+    return report

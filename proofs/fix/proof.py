@@ -1,0 +1,114 @@
+"""Replays a witness on both sides of a patch, then searches around it, since a patch may cure one input."""
+
+import logging
+from importlib.metadata import version
+from random import Random
+
+from ...engine.bench import Bench
+from ...engine.bundle import Bundle
+from ...engine.language import language_named
+from ...engine.observation import Verdict
+from ...engine.trace import Trace
+from ...engine.witness import Replay, replay
+from ...hunting.sides import open_bench
+from .inquiry import Inquiry
+from .likeness import Likeness
+from .nearby import nearby
+from .record import DEFAULT_TRACES, Failure, FixProof, FixVerdict, Relation, Replayed, Search
+from .slots import slots_for
+
+# A generated trace is some fifty times as long as a witness, so a few of them double the cost of a proof.
+NEARBY_PER_GENERATED = 10
+# The values that neighbours borrow come from this many of them.
+SAMPLES = 20
+
+log = logging.getLogger("counterfarm")
+
+
+def _generate(bundle: Bundle, head: Bench, seed: int, number: int) -> Trace | None:
+    palette = head.palette(bundle.contract)
+    if palette is None or bundle.trace.language == "script":
+        return None
+    random = Random(f"prove {seed} {number}")
+    return language_named(bundle.trace.language).generate(bundle.contract, palette, random)
+
+
+def _search(bundle: Bundle, base: Bench, head: Bench, on_base: Replay, search: Search) -> list[Failure]:
+    samples = [_generate(bundle, head, search.seed, number) for number in range(SAMPLES)]
+    slots = slots_for(bundle.trace.language, list(filter(None, samples)))
+    likeness = Likeness(bundle.trace, on_base.mismatch or bundle.mismatch, slots)
+    inquiry = Inquiry(bundle, base, head, likeness, search)
+    inquiry.examine_unshrunk()
+    for trace in nearby(bundle.trace, slots, search.limit, Random(search.seed)):
+        inquiry.examine(trace)
+        search.nearby_traces += 1
+    for number in range(search.limit // NEARBY_PER_GENERATED):
+        if trace := _generate(bundle, head, search.seed, number):
+            inquiry.examine(trace, [Relation.HEAD_ONLY])
+            search.generated_traces += 1
+    order = list(Relation)
+    return sorted(inquiry.failures.values(), key=lambda failure: order.index(failure.relation))
+
+
+def _without_search(on_base: Replay, on_head: Replay) -> tuple[FixVerdict, str] | None:
+    if on_head.verdict is Verdict.WITNESSED:
+        alone = on_base.verdict is Verdict.NO_WITNESS
+        return (
+            FixVerdict.NOT_FIXED,
+            f"the witness {'fails on head alone' if alone else 'still fails on head'}",
+        )
+    if on_base.verdict is Verdict.NO_WITNESS:
+        return (
+            FixVerdict.INCONCLUSIVE,
+            "the witness does not fail on base, so it shows nothing about the change",
+        )
+    for side, seen in (("base", on_base), ("head", on_head)):
+        if seen.verdict is Verdict.INCONCLUSIVE:
+            return FixVerdict.INCONCLUSIVE, f"the witness could not be judged on {side}: {seen.reason}"
+    return None
+
+
+def _after_search(failures: list[Failure], search: Search) -> tuple[FixVerdict, str]:
+    if any(failure.relation is Relation.SAME_BUG for failure in failures):
+        return (
+            FixVerdict.PARTLY_FIXED,
+            "the witness passes on head, but another input shows the same bug there",
+        )
+    if search.lost:
+        return (
+            FixVerdict.INCONCLUSIVE,
+            f"{search.lost:,} traces on head were lost, or failed without repeating",
+        )
+    return (
+        FixVerdict.FIXED,
+        "the witness fails on base and passes on head, and no trace near it shows the bug",
+    )
+
+
+def prove_fix(
+    bundle: Bundle, reference: str, base: str, head: str, *, traces: int = DEFAULT_TRACES, seed: int = 0
+) -> FixProof:
+    """The same arguments give the same proof."""
+    search = Search(seed, traces)
+    failures: list[Failure] = []
+    with open_bench(reference, base) as old, open_bench(reference, head, slot=1) as new:
+        on_base, on_head = (replay(bench, bundle.trace, bundle.contract) for bench in (old, new))
+        unshrunk = Replayed(
+            *(replay(bench, bundle.original, bundle.contract).verdict for bench in (old, new))
+        )
+        if (outcome := _without_search(on_base, on_head)) is None:
+            log.info("The witness fails on base and passes on head. Searching around it.")
+            failures = _search(bundle, old, new, on_base, search)
+            outcome = _after_search(failures, search)
+    return FixProof(
+        *outcome,
+        counterfarm=version("counterfarm"),
+        reference=new.reference.info,
+        base=old.target.info,
+        head=new.target.info,
+        witness=Replayed(on_base.verdict, on_head.verdict),
+        unshrunk=unshrunk,
+        search=search,
+        failures=tuple(failures),
+        bundle=bundle,
+    )

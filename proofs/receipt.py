@@ -1,0 +1,53 @@
+"""A proof as one JSON file, bound by SHA-256. A digest shows an edit; only running again shows a forgery."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..engine import values
+from ..engine.bundle import MAX_BUNDLE_BYTES, digest_of
+from ..engine.documents import read_text
+from ..engine.errors import InputError
+from .changed_tests.proof import TestsProof
+from .fix.record import FixProof
+
+RECEIPT_FORMAT = 1
+
+Proof = FixProof | TestsProof
+
+
+class AlteredReceiptError(InputError):
+    """The receipt has been edited, or says what running it again does not."""
+
+
+def receipt_of(proof: Proof) -> dict[str, Any]:
+    document = {"format": RECEIPT_FORMAT, **msgspec.to_builtins(proof, builtin_types=(bytes,))}
+    return {**document, "digest": digest_of(document)}
+
+
+def write_receipt(proof: Proof, path: Path) -> None:
+    """A field a line, as in a bundle, so that a diff shows what changed."""
+    lines = (f"{json.dumps(key)}:{values.dumps(value)}" for key, value in receipt_of(proof).items())
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the receipt: {error.strerror}.") from error
+
+
+def read_receipt(path: Path) -> Proof:
+    try:
+        document = values.loads(read_text(path, MAX_BUNDLE_BYTES))
+        if not isinstance(document, dict) or "proof" not in document:
+            raise InputError(f"{path}: not a receipt. counterfarm prove writes them.")
+        if document.pop("digest", None) != digest_of(document):
+            raise AlteredReceiptError(f"{path}: the digest does not match, so the receipt has been changed.")
+        if (format := document.pop("format", None)) != RECEIPT_FORMAT:
+            raise InputError(f"{path}: receipt format {format} needs a newer Counterfarm.")
+        return msgspec.convert(document, Proof, builtin_types=(bytes,))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}.") from error
+    except (RecursionError, ValueError, TypeError) as error:
+        raise InputError(f"{path}: not a valid receipt: {error}.") from error
