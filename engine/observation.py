@@ -28,7 +28,7 @@ class ErrorClass(StrEnum):
 
 
 class Observation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """A write's `rows` are those of its RETURNING clause. A crash or a hang is a system's last observation."""
+    """A write's `rows` are those of its RETURNING clause. A crash or a hang is the last observation."""
 
     outcome: Outcome
     rows: Sequence[Sequence[Any]] = ()

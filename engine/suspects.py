@@ -1,4 +1,4 @@
-"""Guesses whether a fresh mismatch is a known bug again. The guess only rations shrinking: it is often wrong."""
+"""Guesses whether a fresh mismatch is a known bug again. Often wrong, it only rations shrinking."""
 
 from collections.abc import Mapping
 
@@ -19,7 +19,7 @@ FRAME = SCALARS | {
 
 
 class Suspect(Struct, frozen=True):
-    """A known variant. `needs` are the constructs of its witness, and `shows_in` those of the failing step."""
+    """A known variant. `needs` are its witness's constructs, and `shows_in` those of the failing step."""
 
     identity: str
     symptom: str

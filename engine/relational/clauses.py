@@ -35,6 +35,7 @@ TABLES = [
     option("type_numeric", "column type", "NUMERIC", **ALONE),
     option("type_blob", "column type", "BLOB", **ALONE),
     option("primary_key", "key", "PRIMARY KEY"),
+    option("primary_key_together", "composite key", "PRIMARY KEY ({all})", least=1, **ALONE),
     option("not_null", "constraint", "NOT NULL"),
     option("unique", "unique", "UNIQUE"),
     option("unique_together", "unique", "UNIQUE ({all})", least=1),
@@ -43,7 +44,9 @@ TABLES = [
     option("column_nocase", "collation", "COLLATE NOCASE", **ALONE),
     option("column_rtrim", "collation", "COLLATE RTRIM", **ALONE),
     option("generated_virtual", "generated column", "AS ({0})", **ALONE),
-    option("generated_stored", "generated column", "AS ({0}) STORED", simpler=("generated_virtual",), **ALONE),
+    option(
+        "generated_stored", "generated column", "AS ({0}) STORED", simpler=("generated_virtual",), **ALONE
+    ),
     option("references", "foreign key", "REFERENCES {v} (id) {all}", separator=" ", duckdb=None),
     option("on_delete_cascade", "foreign key action", "ON DELETE CASCADE", duckdb=None),
     option("on_delete_set_null", "foreign key action", "ON DELETE SET NULL", duckdb=None),
@@ -88,7 +91,13 @@ WRITES = [
     write("update", "update", "UPDATE {v} {all}"),
     write("delete", "delete", "DELETE FROM {v} {all}"),
     *(
-        write(f"{verb}_or_{way}", "conflict clause", f"{verb.upper()} OR {way.upper()} {into}{{v}} {{all}}", simpler=(verb,), **ALONE)
+        write(
+            f"{verb}_or_{way}",
+            "conflict clause",
+            f"{verb.upper()} OR {way.upper()} {into}{{v}} {{all}}",
+            simpler=(verb,),
+            **ALONE,
+        )
         for verb, into in (("insert", "INTO "), ("update", ""))
         for way in CONFLICTS
     ),
@@ -108,7 +117,7 @@ WRITES = [
     write("savepoint", "savepoint", "SAVEPOINT {v}", duckdb=None),
     write("release", "savepoint", "RELEASE {v}", duckdb=None),
     write("rollback_to", "savepoint", "ROLLBACK TO {v}", duckdb=None),
-]  # fmt: skip
+]
 
 QUERIES = [
     query("select", "select", "{all}"),
@@ -116,6 +125,7 @@ QUERIES = [
     query("union", "set operation", "{0} UNION {1}", picks=True, simpler=("union_all",)),
     query("intersect", "set operation", "{0} INTERSECT {1}", picks=True, simpler=("union",)),
     query("except", "set operation", "{0} EXCEPT {1}", picks=True, simpler=("union",)),
+    query("sorted_compound", "set operation", "{all}"),
     query("recursive_union", "recursion", "{0} UNION {1}"),
     part("columns", "select", "SELECT {all}", least=1),
     part("distinct", "distinct", "SELECT DISTINCT {all}", least=1, picks=True, simpler=("columns",)),
@@ -139,12 +149,13 @@ QUERIES = [
     option("cross_join", "join", "CROSS JOIN {0}"),
     # Postgres binds a comma more loosely than JOIN.
     option("comma_join", "join", ", {0}", **ALONE),
+    option("natural_join", "using", "NATURAL JOIN {0}", **ALONE),
     part("on", "join", "ON {0}"),
     part("using", "using", "USING ({v})"),
     option("where", "where", "WHERE {0}"),
     option("group_by", "grouping", "GROUP BY {all}", least=1, picks=True),
     option("having", "having", "HAVING {0}"),
-    option("order_by", "ordering", "ORDER BY {all}", least=1, picks=True),
+    option("order_by", "ordering", "ORDER BY {all}", least=1),
     part("ascending", "ordering", "{0}", postgres="{0} NULLS FIRST"),
     part("descending", "ordering", "{0} DESC", postgres="{0} DESC NULLS LAST", simpler=("ascending",)),
     part("nulls_last", "null order", "{0} NULLS LAST", simpler=("ascending",)),

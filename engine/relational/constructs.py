@@ -71,22 +71,31 @@ PREDICATES = [
     operator("and", "logic", "{0} AND {1}", "bool bool -> bool"),
     operator("or", "logic", "{0} OR {1}", "bool bool -> bool"),
     operator("not", "negation", "NOT {0}", "bool -> bool"),
-    operator("like", "like", "{0} LIKE {1}", MATCHES, postgres="{0} ILIKE {1} ESCAPE ''", duckdb="{0} ILIKE {1}"),
     operator(
-        "not_like", "like", "{0} NOT LIKE {1}", MATCHES,
-        postgres="{0} NOT ILIKE {1} ESCAPE ''", duckdb="{0} NOT ILIKE {1}", simpler=("like",),
+        "like", "like", "{0} LIKE {1}", MATCHES, postgres="{0} ILIKE {1} ESCAPE ''", duckdb="{0} ILIKE {1}"
+    ),
+    operator(
+        "not_like",
+        "like",
+        "{0} NOT LIKE {1}",
+        MATCHES,
+        postgres="{0} NOT ILIKE {1} ESCAPE ''",
+        duckdb="{0} NOT ILIKE {1}",
+        simpler=("like",),
     ),
     operator("like_escape", "like", "{0} LIKE {1} ESCAPE {2}", "text pattern escape -> bool", postgres=None),
     operator("glob", "glob", "{0} GLOB {1}", "text glob -> bool", postgres=None),
     operator("not_glob", "glob", "{0} NOT GLOB {1}", "text glob -> bool", postgres=None, simpler=("glob",)),
-]  # fmt: skip
+]
 
 NUMBERS = [
     operator("add", "arithmetic", "{0} + {1}", ARITHMETIC),
     operator("subtract", "arithmetic", "{0} - {1}", ARITHMETIC),
     operator("multiply", "arithmetic", "{0} * {1}", ARITHMETIC),
     operator("divide", "division", "{0} / {1}", ARITHMETIC, postgres="{0} / NULLIF({1}, 0)"),
-    operator("modulo", "division", "{0} % {1}", f"{BITS} | ~real real -> real", postgres="{0} % NULLIF({1}, 0)"),
+    operator(
+        "modulo", "division", "{0} % {1}", f"{BITS} | ~real real -> real", postgres="{0} % NULLIF({1}, 0)"
+    ),
     operator("negate", "sign", "- {0}", "int -> int | real -> real"),
     operator("plus", "sign", "+ {0}", "int -> int | real -> real | ~T -> T"),
     operator("bit_and", "bits", "{0} & {1}", BITS),
@@ -102,40 +111,57 @@ NUMBERS = [
     function("trunc", "rounding", "real -> real | int -> int"),
     function("sqrt", "math", "real -> real | int -> real"),
     function("mod", "math", "real real -> real | int int -> real"),
-]  # fmt: skip
+]
 
 CASTS = [
     form(
-        "cast_integer", "cast to number", "CAST({0} AS INTEGER)", "~any -> int | ~numeral -> int | real -> int",
+        "cast_integer",
+        "cast to number",
+        "CAST({0} AS INTEGER)",
+        "~any -> int | ~numeral -> int | real -> int",
         postgres=WHOLE.format("trunc({0})"),
     ),
     form(
-        "cast_real", "cast to number", "CAST({0} AS REAL)", "~any -> real | ~numeral -> real | int -> real",
+        "cast_real",
+        "cast to number",
+        "CAST({0} AS REAL)",
+        "~any -> real | ~numeral -> real | int -> real",
         postgres="CAST({0} AS DOUBLE PRECISION)",
     ),
-    form("cast_numeric", "cast to number", "CAST({0} AS NUMERIC)", "any -> any | numeral -> any", postgres=None),
     form(
-        "cast_text", "cast to text", "CAST({0} AS TEXT)", "~any -> text | int -> text",
-        postgres='(CAST({0} AS TEXT) COLLATE "C")', duckdb="CAST({0} AS TEXT)",
+        "cast_numeric", "cast to number", "CAST({0} AS NUMERIC)", "any -> any | numeral -> any", postgres=None
+    ),
+    form(
+        "cast_text",
+        "cast to text",
+        "CAST({0} AS TEXT)",
+        "~any -> text | int -> text",
+        postgres='(CAST({0} AS TEXT) COLLATE "C")',
+        duckdb="CAST({0} AS TEXT)",
     ),
     form("cast_blob", "cast to blob", "CAST({0} AS BLOB)", "any -> blob", postgres=None),
     form(
-        "cast_truth", "cast to number", "CAST({0} AS INTEGER)", "bool -> int",
+        "cast_truth",
+        "cast to number",
+        "CAST({0} AS INTEGER)",
+        "bool -> int",
         postgres=WHOLE.format("CAST({0} AS INTEGER)"),
     ),
     function("typeof", "typeof", "any -> text"),
-]  # fmt: skip
+]
 
 CHOICES = [
     form("case", "case", "CASE WHEN {0} THEN {1} ELSE {2} END", "bool T T -> T"),
     form("case_no_else", "case", "CASE WHEN {0} THEN {1} END", "bool T -> T"),
-    form("case_of", "case", "CASE {0} WHEN {1} THEN {2} ELSE {3} END", "int int T T -> T | text text T T -> T"),
+    form(
+        "case_of", "case", "CASE {0} WHEN {1} THEN {2} ELSE {3} END", "int int T T -> T | text text T T -> T"
+    ),
     function("iif", "iif", "bool T T -> T"),
     function("coalesce", "coalesce", "T T -> T | T T T -> T", postgres="coalesce({all})"),
     function("ifnull", "coalesce", "T T -> T", postgres="coalesce({all})"),
     function("nullif", "nullif", "T T -> T", postgres="nullif({all})"),
-    function("greatest", "extreme", "T T -> T | T T T -> T", called="max"),
-    function("least", "extreme", "T T -> T | T T T -> T", called="min"),
+    function("greatest", "extreme", "T T -> T | T T T -> T", called="max", picks=True),
+    function("least", "extreme", "T T -> T | T T T -> T", called="min", picks=True),
     function("likely", "hint", "bool -> bool | T -> T"),
     function("unlikely", "hint", "bool -> bool"),
 ]
@@ -146,10 +172,21 @@ TEXT = [
     operator("collate_rtrim", "collation", "{0} COLLATE RTRIM", "text -> text", postgres=None),
     operator("collate_binary", "collation", "{0} COLLATE BINARY", "text -> text", postgres=None),
     function("length", "length", "text -> int | ~any -> int", postgres=WHOLE.format("length({0})")),
-    function("octet_length", "length", "text -> int | ~any -> int", postgres=WHOLE.format("octet_length({0})"), duckdb=None),
+    function(
+        "octet_length",
+        "length",
+        "text -> int | ~any -> int",
+        postgres=WHOLE.format("octet_length({0})"),
+        duckdb=None,
+    ),
     function("upper", "letter case", "text -> text", postgres="upper({0})", duckdb=None),
     function("lower", "letter case", "text -> text", postgres="lower({0})", duckdb=None),
-    function("substr", "substring", "text place -> text | text place place -> text | ~text int -> text | ~text int int -> text", postgres="substr({all})"),
+    function(
+        "substr",
+        "substring",
+        "text place -> text | text place place -> text | ~text int -> text | ~text int int -> text",
+        postgres="substr({all})",
+    ),
     function("substring", "substring", "text int -> text | text int int -> text | blob int int -> blob"),
     function("instr", "search", "text text -> int", postgres=WHOLE.format("strpos({all})")),
     function("replace", "search", "text text text -> text", postgres="replace({all})"),
@@ -163,7 +200,7 @@ TEXT = [
     function("unhex", "encoding", "numeral -> blob"),
     function("quote", "encoding", "int -> text | text -> text | blob -> text"),
     function("printf", "formatting", "format int -> text | format text -> text"),
-]  # fmt: skip
+]
 
 JSON = [
     operator("json_arrow", "json path", "{0} -> {1}", "json path -> json", postgres=None),
@@ -210,20 +247,35 @@ AGGREGATES = [
     aggregate("max", "min or max", "max({0})", "T -> T", picks=True),
     aggregate("sum", "sum", "sum({0})", "int -> int", postgres=WHOLE.format("sum({0})"), approximate=True),
     aggregate(
-        "sum_distinct", "distinct aggregate", "sum(DISTINCT {0})", "int -> int",
-        postgres=WHOLE.format("sum(DISTINCT {0})"), approximate=True, picks=True, simpler=("sum",),
+        "sum_distinct",
+        "distinct aggregate",
+        "sum(DISTINCT {0})",
+        "int -> int",
+        postgres=WHOLE.format("sum(DISTINCT {0})"),
+        approximate=True,
+        picks=True,
+        simpler=("sum",),
     ),
     aggregate(
-        "sum_filter", "filtered aggregate", "sum({0}) FILTER (WHERE {1})", "int bool -> int",
-        postgres=WHOLE.format("sum({0}) FILTER (WHERE {1})"), approximate=True,
+        "sum_filter",
+        "filtered aggregate",
+        "sum({0}) FILTER (WHERE {1})",
+        "int bool -> int",
+        postgres=WHOLE.format("sum({0}) FILTER (WHERE {1})"),
+        approximate=True,
     ),
     aggregate("total", "average", "total({0})", "int -> real", postgres=None, approximate=True),
     aggregate(
-        "avg", "average", "avg({0})", "int -> real", postgres="avg(CAST({0} AS DOUBLE PRECISION))", approximate=True
+        "avg",
+        "average",
+        "avg({0})",
+        "int -> real",
+        postgres="avg(CAST({0} AS DOUBLE PRECISION))",
+        approximate=True,
     ),
     # A column beside a lone min or max takes its value from that row, as SQLite documents.
     form("bare_column", "bare column", "{0}", postgres=None),
-]  # fmt: skip
+]
 
 WINDOWS = [
     window("rank", "ranking", "rank()", "-> int"),
@@ -231,16 +283,35 @@ WINDOWS = [
     window("count", "window aggregate", "count({0})", "T -> int"),
     window("min", "window aggregate", "min({0})", "T -> T", picks=True),
     window("max", "window aggregate", "max({0})", "T -> T", picks=True),
-    window("sum", "window aggregate", "sum({0})", "int -> int", postgres=WHOLE.format("sum({0}) OVER ({last})"), approximate=True),
+    window(
+        "sum",
+        "window aggregate",
+        "sum({0})",
+        "int -> int",
+        postgres=WHOLE.format("sum({0}) OVER ({last})"),
+        approximate=True,
+    ),
     # These tell peers apart, so they need a window in a total order.
     window("row_number", "position", "row_number()", "-> int"),
-    window("ntile", "position", "ntile({0})", "place -> int", postgres=WHOLE.format("ntile({0}) OVER ({last})")),
+    window(
+        "ntile", "position", "ntile({0})", "place -> int", postgres=WHOLE.format("ntile({0}) OVER ({last})")
+    ),
     window("lag", "position", "lag({0})", "T -> T"),
     window("lead", "position", "lead({0})", "T -> T"),
     window("first_value", "position", "first_value({0})", "T -> T"),
     window("last_value", "position", "last_value({0})", "T -> T"),
-]  # fmt: skip
+]
 
 EXPRESSIONS = [
-    *LEAVES, *PREDICATES, *NUMBERS, *CASTS, *CHOICES, *TEXT, *JSON, *TIME, *SUBQUERIES, *AGGREGATES, *WINDOWS,
-]  # fmt: skip
+    *LEAVES,
+    *PREDICATES,
+    *NUMBERS,
+    *CASTS,
+    *CHOICES,
+    *TEXT,
+    *JSON,
+    *TIME,
+    *SUBQUERIES,
+    *AGGREGATES,
+    *WINDOWS,
+]

@@ -20,7 +20,9 @@ def _quote(text: str) -> str:
 def visible_text(node: Node) -> str:
     """Text with each invisible character as a call of char(), which means the same in SQLite."""
     pieces = _INVISIBLE.split(str(node.value))
-    spelled = [f"char({ord(piece)})" if odd % 2 else _quote(piece) for odd, piece in enumerate(pieces) if piece]
+    spelled = [
+        f"char({ord(piece)})" if odd % 2 else _quote(piece) for odd, piece in enumerate(pieces) if piece
+    ]
     return f"({' || '.join(spelled)})" if len(spelled) > 1 else spelled[0] if spelled else "''"
 
 

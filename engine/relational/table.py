@@ -1,6 +1,5 @@
 """The one table of constructs."""
 
-from collections.abc import Iterable
 from functools import cache
 
 from .clauses import CLAUSES
@@ -25,7 +24,8 @@ def family_word(family: str) -> str:
     return family.replace(" ", "-")
 
 
-def named(words: Iterable[str]) -> frozenset[str]:
+@cache
+def named(words: tuple[str, ...]) -> frozenset[str]:
     """The constructs that the words name, each a family or a single construct."""
-    words = set(words)
-    return frozenset(name for name, row in CONSTRUCTS.items() if words & {name, family_word(row.family)})
+    wanted = set(words)
+    return frozenset(name for name, row in CONSTRUCTS.items() if wanted & {name, family_word(row.family)})

@@ -1,0 +1,19 @@
+contract: json
+invariant: >-
+  JSON functions and operators read, build and edit documents as SQLite's do.
+assumptions:
+  - Documents are standard JSON, with no JSON5 and no JSONB.
+  - An overflow or a malformed value may raise an error on one side only, by the order of evaluation.
+semantics: [sqlite]
+requires: [json_extract]
+generate:
+  operations: {projection: 6, selection: 3, insert: 1}
+  focus: [json-path, json-text, json-shape, json-building, json-editing]
+  constructs: [range, null-test, in, logic, typeof, coalesce]
+  values: [json, int, text]
+  length: [20, 60]
+  probe_every: 60
+  untyped: 1
+  mixing: 0.1
+compare:
+  unspecified_errors: [overflow, data]

@@ -1,0 +1,19 @@
+contract: pattern-matching
+invariant: >-
+  LIKE and GLOB match exactly the texts that their pattern describes, whatever characters those hold.
+assumptions:
+  - LIKE ignores the case of ASCII letters only. On Postgres it is spelled so that it does.
+  - Blobs are not matched, since SQLite's builds differ on them.
+semantics: [sqlite, portable]
+requires: [like]
+generate:
+  operations: {projection: 6, selection: 3, insert: 1, index: 0.3}
+  focus: [like, glob]
+  constructs: [logic, negation, concatenation, letter-case, index]
+  values: [text, int]
+  length: [20, 60]
+  probe_every: 60
+  untyped: 1
+  mixing: 0.1
+compare:
+  unspecified_errors: [overflow, data]

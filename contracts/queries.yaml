@@ -1,0 +1,27 @@
+contract: queries
+invariant: >-
+  A query returns the rows that SQL defines, whatever indexes exist and whatever plan the engine chooses.
+assumptions:
+  - Rows come in any order unless ORDER BY gives a total one, and LIMIT only follows a total order.
+  - Where a query picks among equal values, such as 1 and 1.0, any of them is right.
+  - Sums and averages agree to ten significant digits.
+  - An overflow or a malformed value may raise an error on one side only, by the order of evaluation.
+weight: 10
+semantics: [sqlite, portable]
+requires: [join, order_by, update, delete]
+generate:
+  operations:
+    {query: 30, ask-again: 3, insert: 3, update: 2, delete: 0.7, upsert: 0.7, insert-query: 0.3, index: 2,
+     view: 1, upkeep: 0.3}
+  constructs: [all]
+  focus: [join, logic, range, update, delete]
+  without:
+    [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, trigger,
+     raise, foreign-key, foreign-key-action]
+  values: [int, text, real, blob]
+  most_tables: 3
+  depth: 3
+  untyped: 0.15
+  mixing: 0.2
+compare:
+  unspecified_errors: [overflow, data]

@@ -1,0 +1,24 @@
+contract: transactions
+invariant: >-
+  A commit keeps every write since BEGIN, a rollback keeps none, and a statement that breaks a constraint
+  leaves the data as it was.
+assumptions:
+  - One client, so nothing is claimed about isolation or durability.
+  - A failed statement undoes only itself. On Postgres, a savepoint around each statement makes that so.
+  - Constraints are checked at the end of each statement, never deferred.
+weight: 3
+semantics: [sqlite, portable]
+requires: [begin, rollback, update, delete, primary_key]
+generate:
+  operations:
+    {insert: 5, upsert: 2, update: 4, delete: 2, lookup: 2, ask-again: 2, transaction: 5, index: 0.4,
+     insert-query: 0.3, upkeep: 0.1}
+  focus: [transaction, savepoint, update, delete]
+  constructs:
+    [range, logic, null-test, in, add, upsert, conflict-clause, constraint, unique, default, foreign-key,
+     foreign-key-action, index, returning, insert-from-query, table-option, upkeep, reopen]
+  values: [int, text, real]
+  most_tables: 2
+  probe_every: 3
+compare:
+  unspecified_errors: [overflow]

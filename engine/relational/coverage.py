@@ -1,0 +1,159 @@
+"""Names the states that a trace reached on the reference."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations
+
+from ..observation import Observation
+from ..pairs import pair_feature
+from ..suspects import FRAME
+from ..trace import Plan
+from ..tree import Node
+from .draft import families_of
+from .settings import Settings
+from .table import CONSTRUCTS, named
+
+# Long enough for "insert, savepoint, delete, rollback_to", and short enough to be listed.
+HISTORY_LENGTH = 4
+_UNDOING = ("rollback", "rollback_to")
+_NAMES = sorted(CONSTRUCTS.keys() - FRAME)
+_BITS = {name: 1 << _NAMES.index(name) if name in _NAMES else 0 for name in CONSTRUCTS}
+# These only ever stand alone, or in a table's definition, so they are counted singly.
+_UNPAIRED = named(
+    (
+        *(
+            "key",
+            "composite-key",
+            "column-type",
+            "constraint",
+            "unique",
+            "default",
+            "column_nocase",
+            "column_rtrim",
+        ),
+        *("generated-column", "foreign-key", "foreign-key-action", "table-option", "alter-table", "index"),
+        *(
+            "expression-index",
+            "descending-index",
+            "partial-index",
+            "trigger",
+            "raise",
+            "create_view",
+            "analyze",
+        ),
+        *("upkeep", "reopen", "transaction", "savepoint", "watch"),
+    )
+)
+_PAIRED_BITS = sum(bit for name, bit in _BITS.items() if name not in _UNPAIRED)
+
+
+def _scan(node: Node, keys: list[object]) -> int:
+    """A statement's constructs as bits. The keys that it names are added to `keys`."""
+    bits = _BITS[node.kind]
+    for child in node.children:
+        if child.children:
+            bits |= _scan(child, keys)
+        elif child.type == "key":
+            keys.append(child.value)
+        else:
+            bits |= _BITS[child.kind]
+    return bits
+
+
+def _positions(bits: int) -> Iterator[int]:
+    while bits:
+        lowest = bits & -bits
+        yield lowest.bit_length() - 1
+        bits ^= lowest
+
+
+@cache
+def _pairs_with(position: int) -> list[str]:
+    return [pair_feature(_NAMES[position], other) for other in _NAMES]
+
+
+def _construct_features(statements: dict[str, set[int]]) -> set[str]:
+    found: set[str] = set()
+    companions: dict[int, int] = defaultdict(int)
+    for result, masks in statements.items():
+        present = 0
+        for mask in masks:
+            present |= mask
+            paired = mask & _PAIRED_BITS
+            # A construct counts as tried with another only if the statement did something.
+            if result in ("gave rows", "ran") and paired & (paired - 1):
+                for position in _positions(paired):
+                    companions[position] |= paired
+        found.update(f"construct: {_NAMES[position]} {result}" for position in _positions(present))
+    for position, mask in companions.items():
+        names = _pairs_with(position)
+        found.update(names[other] for other in _positions(mask >> position + 1 << position + 1))
+    return found
+
+
+def features(plan: Plan, observations: list[Observation]) -> set[str]:
+    statements: dict[str, set[int]] = defaultdict(set)
+    situations: set[tuple[str, str, str]] = set()
+    histories: dict[tuple[object, object], tuple[str, ...]] = {}
+    stories: set[tuple[str, ...]] = set()
+    uncommitted: set[tuple[object, object]] = set()
+    place = "outside a transaction"
+    for step, observation in zip(plan.steps, observations, strict=False):
+        if step.probe:
+            continue
+        node, keys = step.node, []
+        kind, failure = node.kind, observation.error
+        result = (
+            f"failed ({failure})"
+            if failure
+            else "ran"
+            if step.writes
+            else "gave rows"
+            if observation.rows
+            else "gave no rows"
+        )
+        statements[result].add(_scan(node, keys))
+        situations.add((kind, place, result))
+        if not step.writes:
+            continue
+        rows = [(node.value, key) for key in keys]
+        if kind in ("begin", "savepoint", "commit", "rollback", "rollback_to") and not failure:
+            rows = list(uncommitted) if kind in _UNDOING else []
+            place = "outside a transaction" if kind in ("commit", "rollback") else f"after {kind}"
+            if kind in ("commit", "rollback"):
+                uncommitted.clear()
+        elif place != "outside a transaction":
+            uncommitted.update(rows)
+        for row in rows:
+            histories[row] = story = (*histories.get(row, ())[1 - HISTORY_LENGTH :], _event(node, failure))
+            stories.add(story)
+    found = _construct_features(statements)
+    found.update(f"statement: {kind} {place} {result}" for kind, place, result in situations)
+    found.update(f"row history: {', '.join(story)}" for story in stories)
+    return found
+
+
+def _event(node: Node, failure: str) -> str:
+    if failure:
+        return "refusal"
+    kind = node.kind
+    if kind.startswith("insert_or") or (kind == "insert" and node.children[-1].kind.startswith("do_")):
+        return "upsert"
+    return "update" if kind.startswith("update") else kind
+
+
+def reachable(settings: Settings) -> Iterator[str]:
+    """Each construct of the contract in a statement that did something, alone and beside each other one."""
+    families = families_of(settings.constructs, settings.focus, settings.without, frozenset(CONSTRUCTS))
+    names = sorted(name for members, _ in families for name in members if _BITS[name])
+    for name in names:
+        yield f"construct: {name} {'ran' if name in _UNPAIRED or name in _IN_WRITES else 'gave rows'}"
+    for first, second in combinations((name for name in names if name not in _UNPAIRED), 2):
+        if first not in _IN_WRITES or second not in _IN_WRITES:
+            yield pair_feature(first, second)
+
+
+_IN_WRITES = named(
+    ("update", "delete", "conflict-clause", "upsert", "update-from", "returning", "insert-from-query")
+)

@@ -1,0 +1,150 @@
+"""A trace while it is being written: its random source, its share of the constructs, and its hints."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from random import Random
+from typing import TypeVar
+
+from ..language import Palette
+from ..tree import Node
+from .pools import Pools
+from .relations import Table, View
+from .settings import Settings
+from .table import CONSTRUCTS, named, spelled_in
+
+T = TypeVar("T")
+
+# Every contract has these families, and every trace too.
+BASIC = ("literal", "column", "table", "key", "column-type", "insert", "select", "where", "equality")
+PORTABLE_TYPES = ("int", "real", "text")
+# A bug that needs three things together is met sooner where little else competes, so most traces keep
+# only a share of the families, and draw each more or less often than usual.
+KEPT_SHARES = (0.3, 0.5, 0.7, 0.9)
+EMPHASES = (0.5, 1.0, 1.0, 2.0)
+FAVOUR = 8.0
+# Values at the edge of their type overflow often, and an overflow tells little.
+EDGE_SHARE = 0.12
+# With these among the values, the result would depend on the order of the additions.
+INEXACT_SUMS = ("avg", "total")
+ALIASES = "xyzpqrs"
+
+Family = tuple[tuple[str, ...], bool]
+
+
+@lru_cache(maxsize=256)
+def families_of(
+    words: tuple[str, ...], focus: tuple[str, ...], without: tuple[str, ...], constructs: frozenset[str]
+) -> tuple[Family, ...]:
+    """Each family's constructs that the contract wants and the systems have, and whether it always stays."""
+    steady = named(BASIC + focus)
+    wanted = (frozenset(CONSTRUCTS) if "all" in words else named(words) | steady) - named(without)
+    members: dict[str, list[str]] = {}
+    for name, construct in CONSTRUCTS.items():
+        if name in wanted and name in constructs:
+            members.setdefault(construct.family, []).append(name)
+    return tuple((tuple(names), not steady.isdisjoint(names)) for names in members.values())
+
+
+class Draft:
+    def __init__(self, settings: Settings, palette: Palette, random: Random) -> None:
+        self.settings = settings
+        self.random = random
+        self.roll = random.random
+        self.portable = palette.semantics != "sqlite"
+        self.favour = palette.favour
+        edges = self.roll() < EDGE_SHARE
+        self.odds = self._draw_odds(palette, edges)
+        self.pools = Pools(random, portable=self.portable, edges=edges)
+        self.types = self._draw_types(palette)
+        mixing = 0 if self.portable else settings.mixing
+        self.mixing = self.pick((0, 0, mixing / 3, mixing))
+        self.nulls = self.pick((0.03, 0.12, 0.12, 0.3))
+        self.most_rows = self.pick((3, 5, 8, 12))
+        self.hot_key = random.randint(1, self.most_rows)
+        self.heat = self.pick((0, 0, 0.5, 0.85))
+        self.forms: dict[str, tuple[list[tuple[str, tuple[str, ...], str]], list[float]]] = {}
+
+        self.tables: list[Table] = []
+        self.views: list[View] = []
+        self.indexes: list[tuple[str, Table]] = []
+        self.asked: list[Node] = []
+        # Columns that something in the schema names, and that therefore cannot be dropped.
+        self.pinned: set[str] = set()
+        # The open transaction ("") and its savepoints, each with the keys that were taken at its start.
+        self.levels: list[tuple[str, list[set[int]]]] = []
+        self.counts: Counter[str] = Counter()
+
+        # These three belong to the statement being written.
+        self.sources_left = 0
+        self.aliases_used = 0
+        self.common_tables: list[View] = []
+
+    def _draw_odds(self, palette: Palette, edges: bool) -> dict[str, float]:
+        settings = self.settings
+        constructs = palette.constructs & spelled_in("postgres") if self.portable else palette.constructs
+        kept = self.pick(KEPT_SHARES)
+        odds: dict[str, float] = {}
+        for names, steady in families_of(settings.constructs, settings.focus, settings.without, constructs):
+            if steady or self.roll() < kept or not palette.favour.isdisjoint(names):
+                odds.update(dict.fromkeys(names, self.pick(EMPHASES)))
+        odds.update((name, FAVOUR) for name in palette.favour if name in odds)
+        for name in (*palette.avoid, *(INEXACT_SUMS if edges else ())):
+            if name in odds:
+                # A table still needs its key and its types, so these become rare and not impossible.
+                if CONSTRUCTS[name].family in ("key", "column type"):
+                    odds[name] = 0.01
+                else:
+                    del odds[name]
+        return odds
+
+    def _draw_types(self, palette: Palette) -> list[str]:
+        """The contract's first type is in every trace. A system may lack blobs or reals."""
+        usable = [
+            type
+            for type in self.settings.values
+            if (type in PORTABLE_TYPES or not self.portable)
+            and (type not in ("blob", "real") or type in palette.constructs)
+        ] or ["int"]
+        return usable[:1] + [type for type in usable[1:] if self.roll() < 0.6]
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[int(self.roll() * len(options))]
+
+    def can(self, construct: str) -> bool:
+        return construct in self.odds
+
+    def maybe(self, construct: str, usually: float) -> bool:
+        """Whether to use a construct here. However it is favoured, some statements go without."""
+        odds = self.odds.get(construct)
+        return odds is not None and self.roll() < min(usually * odds, max(usually, 0.8))
+
+    def one_of(self, constructs: Sequence[str]) -> str:
+        """One of those that this trace may use, or "". Repeat a name to have it more often."""
+        usable = [name for name in constructs if name in self.odds]
+        return self.random.choices(usable, [self.odds[name] for name in usable])[0] if usable else ""
+
+    def constant(self, type: str) -> Node:
+        if self.roll() < self.nulls / 2:
+            return Node("null", type)
+        pool = self.pools.of(type)
+        return pool[int(self.roll() * len(pool))]
+
+    def key(self) -> int:
+        return self.hot_key if self.roll() < self.heat else 1 + int(self.roll() * self.most_rows)
+
+    def new_name(self, prefix: str) -> str:
+        self.counts[prefix] += 1
+        return f"{prefix}{self.counts[prefix]}"
+
+    def begin_statement(self, sources: int) -> None:
+        """A statement's cost multiplies with each table that it reads, so their number is bounded."""
+        self.sources_left = sources
+        self.aliases_used = 0
+        self.common_tables = []
+
+    def new_alias(self) -> str:
+        self.aliases_used += 1
+        return (
+            ALIASES[self.aliases_used - 1] if self.aliases_used <= len(ALIASES) else f"x{self.aliases_used}"
+        )

@@ -1,0 +1,76 @@
+"""Writes a trace: a schema, some first rows, then operations drawn by the contract's weights."""
+
+from bisect import bisect
+from collections.abc import Callable
+from itertools import accumulate
+from random import Random
+
+from ..language import Palette
+from ..trace import Trace
+from ..tree import Node
+from . import reads, schema_changes, transactions, writes
+from .definitions import LOG, drawn_table, given_table
+from .draft import Draft
+from .settings import Settings
+
+# An operation answers None when the trace, as it stands, has no place for it.
+OPERATIONS: dict[str, Callable[[Draft], Node | None]] = {
+    "insert": writes.insert,
+    "upsert": writes.upsert,
+    "insert-query": writes.insert_query,
+    "update": writes.update,
+    "delete": writes.delete,
+    "lookup": reads.lookup,
+    "query": reads.query,
+    "ask-again": reads.ask_again,
+    "projection": reads.projection,
+    "selection": reads.selection,
+    "transaction": transactions.transaction,
+    "index": schema_changes.index,
+    "view": schema_changes.view,
+    "trigger": schema_changes.trigger,
+    "alter": schema_changes.alter,
+    "upkeep": schema_changes.upkeep,
+}
+MIXES = (0.3, 1.0, 1.0, 2.5)
+# Of a user's schema, a trace takes this many tables, so that each gets enough of its writes.
+GIVEN_TABLES = 3
+TRIES_PER_OPERATION = 5
+
+
+def _schema(draft: Draft) -> list[Node]:
+    settings = draft.settings
+    if settings.tables:
+        chosen = draft.random.sample(settings.tables, min(GIVEN_TABLES, len(settings.tables)))
+        schema = [given_table(draft, table) for table in chosen]
+    else:
+        schema = [drawn_table(draft) for _ in range(draft.random.randint(1, settings.most_tables))]
+    if "trigger" in settings.operations and draft.can("create_trigger"):
+        schema.append(LOG)
+    return schema
+
+
+def _first_rows(draft: Draft) -> list[Node | None]:
+    """Where there are several tables, some start empty: outer joins and subqueries go wrong on those."""
+    filled = [table for table in draft.tables if len(draft.tables) == 1 or draft.roll() < 0.8]
+    return [
+        writes.fill(draft, table, 1 if table.guarded - {"id"} else 3) for table in filled for _ in range(2)
+    ]
+
+
+def generate(settings: Settings, palette: Palette, random: Random) -> Trace:
+    draft = Draft(settings, palette, random)
+    schema = _schema(draft)
+    shortest, longest = settings.length
+    length = round(shortest * (longest / shortest) ** draft.roll())
+    operations = [node for node in _first_rows(draft) if node]
+    kinds = [OPERATIONS[name] for name in sorted(settings.operations)]
+    edges = list(accumulate(weight * draft.pick(MIXES) for _, weight in sorted(settings.operations.items())))
+    for _ in range(length * TRIES_PER_OPERATION):
+        if len(operations) >= length:
+            break
+        if node := kinds[bisect(edges, draft.roll() * edges[-1])](draft):
+            operations.append(node)
+    if "upkeep" in settings.operations and draft.can("integrity_check"):
+        operations.append(Node("integrity_check"))
+    return Trace("relational", palette.semantics, tuple(schema), tuple(operations), settings.probe_every)

@@ -1,0 +1,44 @@
+"""What a relational contract says under `generate`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+ValueType = Literal["int", "real", "text", "blob", "numeral", "json", "date"]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Name = Annotated[str, Meta(pattern=r"^[^\"\x00.]{1,63}$")]
+Length = Annotated[int, Meta(ge=1, le=2000)]
+Count = Annotated[int, Meta(ge=1, le=4)]
+
+
+class GivenColumn(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    type: ValueType
+    not_null: bool = False
+    primary_key: bool = False
+    unique: bool = False
+
+
+class GivenTable(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    columns: Annotated[tuple[GivenColumn, ...], Meta(min_length=1, max_length=200)]
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    # Each kind of operation, with how often it is drawn.
+    operations: Annotated[dict[str, Annotated[float, Meta(gt=0, le=1000)]], Meta(min_length=1)]
+    # Families or single constructs, or "all". Projections and filters are built around those in `focus`.
+    constructs: tuple[str, ...] = ()
+    focus: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    values: Annotated[tuple[ValueType, ...], Meta(min_length=1)] = ("int", "text")
+    length: tuple[Length, Length] = (40, 320)
+    depth: Annotated[int, Meta(ge=1, le=6)] = 2
+    # A schema of the user's own. Without one, each trace draws up to `most_tables`.
+    tables: Annotated[tuple[GivenTable, ...], Meta(max_length=100)] = ()
+    most_tables: Count = 1
+    probe_every: Length = 6
+    # The next three apply under SQLite's semantics only.
+    untyped: Share = 0.0  # Columns declared with no type.
+    mixing: Share = 0.0  # At most this share of values and operands have another type than their place.
+    wrong_arity: Share = 0.0  # Calls with too few or too many arguments.

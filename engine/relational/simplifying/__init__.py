@@ -1,0 +1,28 @@
+"""The relational language's shrinking passes, boldest first."""
+
+from .clauses import drop_clauses, drop_matching_outputs, weaken_constructs
+from .expressions import constants_for_expressions, hoist_operands
+from .names import drop_aliases, drop_labels, first_names
+from .queries import drop_sources, flatten_derived, hoist_queries, inline_views
+from .tables import drop_columns, fold_updates, merge_inserts, merge_tables
+from .values import plainer_constants
+
+PASSES = (
+    hoist_queries,
+    drop_clauses,
+    hoist_operands,
+    drop_sources,
+    inline_views,
+    flatten_derived,
+    drop_matching_outputs,
+    constants_for_expressions,
+    drop_columns,
+    fold_updates,
+    merge_tables,
+    merge_inserts,
+    weaken_constructs,
+    drop_labels,
+    drop_aliases,
+    plainer_constants,
+    first_names,
+)

@@ -1,0 +1,107 @@
+"""Passes that read the construct table: what may be left out, and what asks less of an engine."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ...trace import Trace
+from ...tree import Node, walk
+from ..construct import Role
+from ..table import CONSTRUCTS, with_role
+from .places import places, swapped, without
+
+
+def _repeated(trace: Trace, node: Node) -> bool:
+    return sum(part == node for root in trace.nodes for part in walk(root)) > 1
+
+
+def _shorter(node: Node) -> Iterator[Node]:
+    least = CONSTRUCTS[node.kind].least
+    spare = least is not None and len(node.children) > least
+    if spare and least == 1 and len(node.children) > 2:
+        yield from (node.with_children((child,)) for child in node.children)
+    if node.child("limit"):
+        yield node.with_children(
+            tuple(it for it in node.children if it.kind not in ("order_by", "limit", "offset"))
+        )
+    for position in reversed(range(len(node.children))):
+        if spare or CONSTRUCTS[node.children[position].kind].optional:
+            yield without(node, position)
+
+
+def drop_clauses(trace: Trace) -> Iterator[Trace]:
+    """Leave out an optional clause, or an item of a list."""
+    for place in places(trace):
+        if place.node.kind == "definitions" and len(place.node.children) > 1:
+            rules = [at for at, child in enumerate(place.node.children) if child.kind != "definition"]
+            yield from (place.replaced(without(place.node, at)) for at in rules)
+            continue
+        shared = None
+        for shorter in _shorter(place.node):
+            yield place.replaced(shorter)
+            shared = _repeated(trace, place.node) if shared is None else shared
+            if shared:
+                yield swapped(trace, place.node, shorter)
+
+
+def _output_removed(node: Node, position: int) -> Node:
+    if node.kind == "row_value":
+        rest = without(node, position)
+        return rest.children[0] if len(rest.children) == 1 else rest
+    if node.kind in ("columns", "distinct"):
+        return without(node, position)
+    if node.kind in with_role(Role.QUERY) or node.type == "bool":
+        return node.with_children(tuple(_output_removed(child, position) for child in node.children))
+    return node
+
+
+def _without_lost_aliases(query: Node) -> Node:
+    """ORDER BY may not name an output that has gone."""
+    order = query.child("order_by")
+    if order is None:
+        return query
+    labels = {
+        part.value
+        for child in query.children
+        if child is not order
+        for part in walk(child)
+        if part.kind == "as"
+    }
+    kept = tuple(
+        term
+        for term in order.children
+        if term.children[0].kind != "alias" or term.children[0].value in labels
+    )
+    return query.with_children(
+        tuple(
+            order.with_children(kept) if it is order else it
+            for it in query.children
+            if kept or it is not order
+        )
+    )
+
+
+def drop_matching_outputs(trace: Trace) -> Iterator[Trace]:
+    """Remove one position from all that must agree on it: a compound's arms, row values, ORDER BY."""
+    for place in places(trace):
+        node = place.node
+        if node.kind in with_role(Role.QUERY) or (node.children and node.children[0].kind == "row_value"):
+            lists = (part for part in walk(node) if part.kind in ("columns", "distinct", "row_value"))
+            width = len(next(lists).children)
+            for position in range(width if width > 1 else 0):
+                yield place.replaced(_without_lost_aliases(_output_removed(node, position)))
+
+
+def weaken_constructs(trace: Trace) -> Iterator[Trace]:
+    """An inner join for an outer one, a plain index for a unique one."""
+    for place in places(trace):
+        node = place.node
+        for kind in CONSTRUCTS[node.kind].simpler:
+            yield place.replaced(replace(node, kind=kind))
+            yield swapped(trace, node, replace(node, kind=kind))
+        if node.kind in ("index_descending", "index_expression"):
+            yield place.replaced(node.children[0])
+        elif node.kind in ("join", "left_join") and node.children[1].kind == "on":
+            yield place.replaced(Node("cross_join", "", None, node.children[:1]))
+        elif node.kind in ("limit", "offset"):
+            yield from (place.replaced(replace(node, value=count)) for count in (0, 1) if count != node.value)

@@ -1,0 +1,182 @@
+"""Which traces have one right answer, and how closely each answer may be compared.
+
+The generator keeps to these rules by construction. The shrinker is held to them here.
+"""
+
+from collections.abc import Iterator
+
+from ..language import Comparison
+from ..trace import Trace
+from ..tree import Node, walk
+from .construct import Role
+from .table import CONSTRUCTS, with_role
+
+_PICKING = frozenset(name for name, construct in CONSTRUCTS.items() if construct.picks)
+_APPROXIMATE = frozenset(name for name, construct in CONSTRUCTS.items() if construct.approximate)
+
+
+def outputs_of(query: Node) -> tuple[Node, ...]:
+    """A query's outputs, which in a compound are those of its first arm."""
+    while query.kind != "select":
+        query = query.children[0]
+    columns = query.child("columns") or query.child("distinct")
+    return columns.children if columns else ()
+
+
+def sources_of(select: Node) -> list[Node]:
+    clause = select.child("from")
+    parts = clause.children if clause else ()
+    return [part if position == 0 else part.children[0] for position, part in enumerate(parts)]
+
+
+def _own_parts(node: Node) -> Iterator[Node]:
+    """A tree's nodes, less those of the queries inside it."""
+    yield node
+    for child in node.children:
+        if child.kind not in with_role(Role.QUERY):
+            yield from _own_parts(child)
+
+
+def _summarises(select: Node) -> bool:
+    summaries = with_role(Role.AGGREGATE)
+    return any(part.kind in summaries or part.kind == "group_by" for part in _own_parts(select))
+
+
+def _keyed_tables(select: Node, order: Node | None) -> list[str] | None:
+    """The tables read, if the order has the key of each."""
+    terms = {
+        term.children[0].value
+        for term in (order.children if order else ())
+        if term.children[0].kind == "column"
+    }
+    sources = sources_of(select)
+    tables: list[str] = []
+    for source in sources:
+        table = source.children[0] if source.kind == "source" else source
+        if table.kind != "table" or not (
+            f"{source.value}.id" in terms or ("id" in terms and len(sources) == 1)
+        ):
+            return None
+        tables.append(str(table.value))
+    return tables
+
+
+def _ordered_by_outputs(query: Node, order: Node) -> bool:
+    terms = [term.children[0] for term in order.children]
+    aliases = {term.value for term in terms if term.kind == "alias"}
+    return all(
+        output in terms or (output.kind == "as" and (output.value in aliases or output.children[0] in terms))
+        for output in outputs_of(query)
+    )
+
+
+def comparison_of(node: Node) -> Comparison:
+    query = node.children[0] if node.kind == "watch" else node
+    if query.kind not in with_role(Role.QUERY):
+        return Comparison()
+    kinds = {part.kind for part in walk(query)}
+    order = query.child("order_by")
+    by_keys = order is not None and bool(_keyed_tables(query, order))
+    by_outputs = order is not None and not by_keys and _ordered_by_outputs(query, order)
+    picks = by_outputs or not kinds.isdisjoint(_PICKING)
+    return Comparison(by_keys or by_outputs, picks, not kinds.isdisjoint(_APPROXIMATE))
+
+
+def _is_term(node: Node) -> bool:
+    """A constant would be read as the position of an output."""
+    return node.kind == "alias" or (node.kind != "and" and any(part.kind == "column" for part in walk(node)))
+
+
+def _is_grouped(node: Node, groups: tuple[Node, ...], own: set[object]) -> bool:
+    """Whether the expression has one value for a whole group."""
+    if node in groups or node.kind in with_role(Role.AGGREGATE) or node.kind == "bare_column":
+        return True
+    if node.kind == "column":
+        alias, dot, _ = str(node.value).partition(".")
+        return bool(dot) and alias not in own
+    return node.kind != "star" and all(_is_grouped(child, groups, own) for child in node.children)
+
+
+def _sound_summary(select: Node) -> bool:
+    group_by = select.child("group_by")
+    groups = group_by.children if group_by else ()
+    own: set[object] = {source.value for source in sources_of(select)}
+    later = [
+        clause for clause in select.children if clause.kind in ("columns", "distinct", "having", "order_by")
+    ]
+    parts = [part for clause in later for part in _own_parts(clause)]
+    if any(part.kind == "bare_column" for part in parts):
+        extremes = [part.children[0] for part in parts if part.kind in ("min", "max")]
+        if [str(part.value).rpartition(".")[2] for part in extremes] != ["id"]:
+            return False
+    return all(map(_is_term, groups)) and all(_is_grouped(clause, groups, own) for clause in later)
+
+
+def _sound_query(query: Node, keyed: set[str]) -> bool:
+    def by_keys(order: Node | None) -> bool:
+        tables = _keyed_tables(query, order)
+        return tables is not None and keyed.issuperset(tables)
+
+    order = query.child("order_by")
+    if order and not all(_is_term(term.children[0]) for term in order.children):
+        return False
+    if order and _keyed_tables(query, order) and not by_keys(order):
+        return False
+    limited = query.child("limit") or query.child("offset")
+    if limited and not (order and query.child("limit")):
+        return False
+    if (
+        limited
+        and order
+        and not (_ordered_by_outputs(query, order) or (query.kind == "select" and by_keys(order)))
+    ):
+        return False
+    if query.kind != "select":
+        return True
+    for part in _own_parts(query):
+        if part.kind in with_role(Role.WINDOW):
+            window = part.children[-1]
+            tells_peers_apart = CONSTRUCTS[part.kind].family == "position" or window.child("rows_frame")
+            if tells_peers_apart and not by_keys(window.child("window_order")):
+                return False
+    return not _summarises(query) or _sound_summary(query)
+
+
+def _one_row(query: Node) -> bool:
+    limit = query.child("limit")
+    if limit:
+        return limit.value in (0, 1)
+    return query.kind == "select" and (
+        not query.child("from") or (_summarises(query) and not query.child("group_by"))
+    )
+
+
+def _in_turn(operations: tuple[Node, ...]) -> bool:
+    """Engines differ by design on BEGIN inside a transaction, and on the rest outside one."""
+    inside = False
+    for node in operations:
+        if CONSTRUCTS[node.kind].family in ("transaction", "savepoint"):
+            if inside == (node.kind == "begin"):
+                return False
+            inside = node.kind not in ("commit", "rollback")
+    return True
+
+
+def keyed_tables(trace: Trace) -> set[str]:
+    return {
+        str(table.value)
+        for table in trace.schema
+        for part in walk(table)
+        if part.kind == "definition" and part.value == "id" and part.child("primary_key")
+    }
+
+
+def well_formed(trace: Trace) -> bool:
+    keyed, queries = keyed_tables(trace), with_role(Role.QUERY)
+    for root in trace.operations:
+        for node in walk(root):
+            if node.kind in queries and not _sound_query(node, keyed):
+                return False
+            if node.kind == "scalar_query" and not _one_row(node.children[0]):
+                return False
+    return trace.semantics == "sqlite" or _in_turn(trace.operations)

@@ -1,0 +1,109 @@
+"""Draws a FROM clause: tables, views and derived tables, and the joins between them."""
+
+from collections.abc import Callable
+
+from ..tree import Node
+from .draft import Draft
+from .expressions import predicate
+from .relations import Table, View
+from .scope import Scope
+
+Derive = Callable[[], View]
+
+WITHOUT_CONDITION = ("cross_join", "comma_join", "natural_join")
+JOINS = ("join", "left_join") * 4 + ("right_join", "full_join") * 2 + WITHOUT_CONDITION
+MOST_JOINS = 3
+
+
+def table_source(draft: Draft, table: Table) -> tuple[Node, Scope]:
+    alias = draft.new_alias()
+    draft.sources_left -= 1
+    hint: tuple[Node, ...] = ()
+    if table.full_indexes and draft.maybe("indexed_by", 0.08):
+        hint = (Node("indexed_by", "", draft.pick(table.full_indexes)),)
+    elif draft.maybe("not_indexed", 0.02):
+        hint = (Node("not_indexed"),)
+    return Node("source", "", alias, (table.node, *hint)), table.scope(alias)
+
+
+def _source(draft: Draft, tables: list[Table], derive: Derive | None) -> tuple[Node, Scope]:
+    """Without `derive`, only the tables given are read."""
+    view = None
+    if derive:
+        affordable = [view for view in draft.views if view.cost <= max(1, draft.sources_left)]
+        if draft.common_tables and draft.roll() < 0.6:
+            view = draft.pick(draft.common_tables)
+        elif affordable and draft.maybe("view", 0.3):
+            view = draft.pick(affordable)
+        elif draft.sources_left > 0 and draft.maybe("derived", 0.2):
+            view = derive()
+    if view is None:
+        return table_source(draft, draft.pick(tables))
+    alias = draft.new_alias()
+    draft.sources_left -= view.cost
+    return Node("source", "", alias, (view.node,)), view.scope(alias)
+
+
+def link(draft: Draft, left: Scope, right: Scope) -> Node | None:
+    """An equality between a column of each side."""
+    if not (left.values and right.values):
+        return None
+    ours = draft.pick(left.values).node
+    theirs = right.by_type.get(ours.type)
+    if not draft.portable and (not theirs or draft.roll() < 0.1 + draft.mixing):
+        theirs = [term.node for term in right.values]
+    if not theirs:
+        return None
+    pair = (ours, draft.pick(theirs))
+    kind = "is" if not draft.portable and draft.maybe("is", 0.06) else "equal"
+    return Node(kind, "bool", None, pair if draft.roll() < 0.5 else pair[::-1])
+
+
+def both(draft: Draft, first: Node, second: Node) -> Node:
+    return Node("and", "bool", None, (first, second)) if draft.can("and") else first
+
+
+def _shared_column(draft: Draft, left: Scope, right: Scope) -> str:
+    """A name that exactly one column on each side has, with one type."""
+
+    def names(scope: Scope) -> list[tuple[str, str]]:
+        columns = (term.node for term in scope.terms if term.node.kind == "column")
+        return [(str(node.value).partition(".")[2], node.type if draft.portable else "") for node in columns]
+
+    ours, theirs = names(left), names(right)
+    once = [name for name, _ in ours]
+    shared = [name for name, type in ours if (name, type) in theirs and once.count(name) == 1]
+    return draft.pick(shared) if shared else ""
+
+
+def _join(draft: Draft, kind: str, source: Node, left: Scope, right: Scope) -> Node:
+    if kind in WITHOUT_CONDITION:
+        return Node(kind, "", None, (source,))
+    if draft.maybe("using", 0.12) and (name := _shared_column(draft, left, right)):
+        return Node(kind, "", None, (source, Node("using", "", name)))
+    scope = left.joined(right)
+    # Postgres runs a full join only on an equality.
+    needs_equality = draft.portable and kind == "full_join"
+    condition = link(draft, left, right) if needs_equality or draft.roll() < 0.7 else None
+    if condition is None:
+        kind = "left_join" if needs_equality else kind
+        condition = predicate(draft, scope, 1 + (draft.roll() < 0.3))
+    elif draft.roll() < 0.3:
+        condition = both(draft, condition, predicate(draft, draft.pick((scope, left, right)), 1))
+    return Node(kind, "", None, (source, Node("on", "", None, (condition,))))
+
+
+def from_clause(
+    draft: Draft, tables: list[Table], derive: Derive | None, joining: float
+) -> tuple[Node, Scope]:
+    first, scope = _source(draft, tables, derive)
+    parts = [first]
+    while draft.sources_left > 0 and len(parts) <= MOST_JOINS:
+        kind = draft.one_of(JOINS)
+        if not draft.maybe(kind, joining):
+            break
+        source, right = _source(draft, tables, derive)
+        parts.append(_join(draft, kind, source, scope, right))
+        scope = scope.joined(right)
+        joining *= 0.75
+    return Node("from", "", None, tuple(parts)), scope
