@@ -53,12 +53,12 @@ class _Test:
 
     def opening(self) -> list[str]:
         database = 'str(tmp_path / "test.db")' if self.on_file else '":memory:"'
-        lines = [f"db = {self.driver.connect.replace('(DATABASE', f'({database}')}", *self.driver.prepare]
-        if any(setting.name for setting in self.story.settings):
-            lines.append('settings = {name for (name,) in run(db, "SELECT name FROM duckdb_settings()")}')
+        connect = self.driver.connect.replace("(DATABASE", f"({database}")
+        lines = [f"{self.driver.handle} = {connect}", *self.driver.prepare]
         for setting in self.story.settings:
-            line = _run(setting.statement)
-            lines += [f'if "{setting.name}" in settings:', INDENT + line] if setting.name else [line]
+            # A setting that came with some release is tried, so that the test runs on older ones too.
+            optional = setting.since or self.story.spec.name == "dbapi"
+            lines += self._whatever_happens(setting.statement) if optional else [_run(setting.statement)]
         return lines
 
     def _within(self, manager: str, sql: str) -> list[str]:
@@ -194,7 +194,7 @@ def sql_test(bundle: Bundle) -> str:
         case = _function(f"test_{slug(bundle)}(tmp_path)", ["db = connect(tmp_path)", *body])
     else:
         opener = "@pytest.fixture\n" + _function(
-            "db()", [*test.opening(), "yield db", *driver.tidy, "db.close()"]
+            "db()", [*test.opening(), "yield db", *driver.tidy, f"{driver.handle}.close()"]
         )
         case = _function(f"test_{slug(bundle)}(db)", body)
     standard = sorted(test.needs, key=lambda line: (line.startswith("from"), line))

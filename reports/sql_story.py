@@ -26,7 +26,6 @@ class Setting(Struct, frozen=True):
     statement: str
     needed_by: str = ""
     since: tuple[int, ...] = ()  # The first release that has it.
-    name: str = ""  # Given where older releases lack it, so that a test can ask.
 
 
 _DIVISION = r"[/%]"
@@ -35,8 +34,8 @@ _SETTINGS = {
     "duckdb": [
         Setting("SET integer_division = true", _DIVISION),
         Setting("SET default_null_order = 'nulls_first_on_asc_last_on_desc'", r"\border\s+by\b"),
-        Setting("SET ieee_floating_point_ops = false", _DIVISION, (1, 1), "ieee_floating_point_ops"),
-        Setting("SET error_on_division_by_zero = false", _DIVISION, (2, 0), "error_on_division_by_zero"),
+        Setting("SET ieee_floating_point_ops = false", _DIVISION, (1, 1)),
+        Setting("SET error_on_division_by_zero = false", _DIVISION, (2, 0)),
     ],
 }
 _REVERSED = Setting("PRAGMA reverse_unordered_selects = ON")
@@ -45,6 +44,9 @@ _OPTIONS = {
     ("shaken", "1"): [_REVERSED, _NO_AUTOMATIC_INDEX],
     ("scan", "reversed"): [_REVERSED],
     ("automatic_index", "off"): [_NO_AUTOMATIC_INDEX],
+    ("planner", "alternate"): [
+        Setting(f"SET enable_{way} = off") for way in ("seqscan", "hashjoin", "hashagg")
+    ],
     ("optimizer", "off"): [Setting("PRAGMA disable_optimizer")],
 }
 
@@ -140,7 +142,7 @@ def story_of(bundle: Bundle) -> Story:
     setup = _setup(bundle, dialect, on_file=spec.options.get("storage") == "file")
     last = bundle.steps[-1]
     story = Story(spec, dialect, [], setup, last.target_statement, last.expected, last.actual, comparison)
-    usual = _SETTINGS.get(dialect, []) if spec.name != "dbapi" else []
+    usual = _SETTINGS.get(dialect, [])
     story.settings.extend(setting for setting in usual if story.mentions(setting.needed_by))
     for option in spec.options.items():
         story.settings.extend(_OPTIONS.get(option, []))

@@ -1,5 +1,6 @@
 """JSON Schemas of a release's files, made from the types that read them, so that the two cannot drift."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ import msgspec
 from ...engine.bundle import Bundle
 from ...engine.contract import Contract
 from ...hunting.known import FindingRecord
-from .manifest import Coverage, Manifest, encode
+from .manifest import Coverage, Manifest
 
 _SHAPES = {
     "bundle": Bundle,
@@ -44,4 +45,4 @@ def schema_files() -> Iterator[tuple[str, bytes]]:
         if shape is Bundle:
             _complete_bundle(schema["$defs"])
         document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
-        yield f"schemas/{name}.schema.json", encode(document)
+        yield f"schemas/{name}.schema.json", f"{json.dumps(document, indent=2)}\n".encode()

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+from msgspec import to_builtins
+from msgspec.structs import replace
+from script_witnesses import division, lost_upsert
+
+from counterfarm.engine.errors import InputError
+from counterfarm.hunting.known import Standing, read_known, record_of
+from counterfarm.hunting.store import Store
+
+
+def write_record(folder, bundle, **changes):
+    path = folder / "findings" / f"{bundle.fingerprint.identity}.json"
+    path.parent.mkdir(exist_ok=True)
+    text = json.dumps(to_builtins(record_of(bundle)) | changes, indent=2)
+    path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+
+
+def test_bare_bundles_are_open_findings(tmp_path):
+    Store(tmp_path).write(division(), "variants/any-name")
+    known = read_known(tmp_path)
+    sibling = replace(division(), fingerprint=replace(division().fingerprint, variant="0" * 12))
+
+    standings = [known.standing(bundle) for bundle in (division(), sibling, lost_upsert())]
+    assert standings == [Standing.KNOWN, Standing.NEW_VARIANT, Standing.NEW]
+    assert [standing.fails for standing in standings] == [False, False, True]
+
+
+def test_a_fixed_finding_fails_and_is_not_steered_around(tmp_path):
+    for bundle, state in ((division(), "Fixed"), (lost_upsert(), "rejected")):
+        Store(tmp_path).write(bundle, bundle.id)
+        write_record(tmp_path, bundle, state=state)
+    known = read_known(tmp_path)
+
+    assert known.standing(division()) is Standing.REGRESSED
+    assert [bundle.id for bundle in known.unfixed()] == [lost_upsert().id]
+
+
+def test_mistakes_are_named(tmp_path):
+    assert read_known(tmp_path).standing(division()) is Standing.NEW
+    with pytest.raises(InputError, match="no such folder"):
+        read_known(tmp_path / "typo")
+    write_record(tmp_path, division(), state="mended")
+    with pytest.raises(InputError, match=r"\.json:8: state: .*mended"):
+        read_known(tmp_path)
+    write_record(tmp_path, division(), format=2)
+    with pytest.raises(InputError, match="newer Counterfarm"):
+        read_known(tmp_path)

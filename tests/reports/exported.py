@@ -1,0 +1,58 @@
+"""Runs exported tests as their receivers would: beside the engine's package, and without Counterfarm."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from counterfarm.reports.exports import FORMATS, export_bundle
+from counterfarm.toolbox import programs
+from counterfarm.toolbox.packages import node_environment, python_environment
+
+VITEST = "4.1.12"
+# Pytest is borrowed from this environment, after the engine's own. The folder's .pth files are not read.
+_PYTEST = f"""
+import importlib.util, sys
+sys.path.append({sysconfig.get_path("purelib")!r})
+sys.modules["counterfarm"] = None
+import pytest
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", sys.argv[1]]))
+"""
+
+
+def write(bundle, format, folder):
+    path = folder / FORMATS[format].file_name(bundle)
+    path.write_bytes(export_bundle(bundle, format).encode())
+    return path
+
+
+def _colour(done):
+    """Red is a test that ran and failed. One that cannot even be loaded is neither colour."""
+    printed = done.stdout + done.stderr
+    if done.returncode == 0 and "1 passed" in printed:
+        return "green"
+    failed = "1 failed" in printed and "no tests" not in printed and " error" not in printed.splitlines()[-1]
+    return "red" if done.returncode == 1 and failed else f"exit {done.returncode}: {printed}"
+
+
+def run_pytest(path, package="", version="", **variables):
+    python = python_environment(package, version).program if package else sys.executable
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | variables
+    command = [python, "-I", "-c", _PYTEST, path.name]
+    return _colour(subprocess.run(command, cwd=path.parent, env=environment, capture_output=True, text=True))
+
+
+def run_vitest(path, engine_folder):
+    """`engine_folder` holds the `node_modules` of one version of the engine."""
+    runner = node_environment("vitest", VITEST).folder / "node_modules" / "vitest"
+    project = path.parent / f"project-{engine_folder.name}"
+    (project / "node_modules").mkdir(parents=True)
+    for package in (*(engine_folder / "node_modules").iterdir(), runner):
+        if not package.name.startswith("."):
+            Path(project, "node_modules", package.name).symlink_to(package)
+    (project / path.name).write_bytes(path.read_bytes())
+    node = programs.node()
+    environment = os.environ | {"PATH": node.search_path, "NO_COLOR": "1"}
+    command = [node.path, runner / "vitest.mjs", "run"]
+    return _colour(subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True))
