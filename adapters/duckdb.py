@@ -30,8 +30,7 @@ class DuckDB(HostedSqlEngine):
         self.abilities = self.probed()
 
     def request(self, plan: Plan) -> dict[str, Any]:
-        isolated = plan.trace.language == "script"
-        return {**super().request(plan), "silent": silent_steps(plan), "isolated": isolated}
+        return {**super().request(plan), "silent": silent_steps(plan)}
 
     @classmethod
     def pin(cls, spec: Spec) -> Spec:

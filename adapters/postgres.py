@@ -4,7 +4,6 @@ import secrets
 from abc import abstractmethod
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import psycopg
 from psycopg.conninfo import make_conninfo
@@ -88,9 +87,6 @@ class _PostgresEngine(HostedSqlEngine):
         )
         self._held.callback(self.supervisor.close)
         return schema
-
-    def request(self, plan: Plan) -> dict[str, Any]:
-        return {**super().request(plan), "isolated": plan.trace.language == "script"}
 
     def close(self) -> None:
         self._held.close()

@@ -25,8 +25,8 @@ LANGUAGES = frozenset({"relational", "script"})
 # A statement past one of these is unsupported, not wrong. Generated statements use a few thousand
 # instructions on a few dozen short rows. A pasted script may well build a large table on purpose.
 BOUNDS = {
-    "relational": {"instructions": 500_000, "rows": 5_000, "bytes": 100_000},
-    "script": {"instructions": 50_000_000, "rows": 100_000, "bytes": 10_000_000},
+    "relational": {"script": False, "instructions": 500_000, "rows": 5_000, "bytes": 100_000},
+    "script": {"script": True, "instructions": 50_000_000, "rows": 100_000, "bytes": 10_000_000},
 }
 
 # Steps that are not sent to the engine, by position, each with the observation that stands for it.

@@ -112,8 +112,8 @@ def _values_round_trip(subject: _Subject) -> None:
                 returned += 1
                 if _told(answer) != _told(Observation(Outcome.ROWS, [[1, value]])):
                     raise _BrokenError(
-                        f"the row {values.dumps([1, value])} was written, and {_told(answer)} came back. "
-                        "Return each value with its type and all its digits, or answer that it is unsupported."
+                        f"the row {values.dumps([1, value])} was written, and {_told(answer)} came back."
+                        " Return each value with its type and all its digits, or answer unsupported."
                     )
     if not returned:
         subject.one_table("", [])
@@ -166,7 +166,7 @@ def _traces_repeat(subject: _Subject) -> None:
         if difference := _first_difference(system, plan, system.run(plan), system.run(plan)):
             raise _BrokenError(
                 f"in two runs of one trace, {difference}. "
-                "Keep clocks, random numbers and earlier traces out of the answers, and wait for writes to settle."
+                "Keep clocks, chance and earlier traces out of the answers, and let writes settle."
             )
 
 

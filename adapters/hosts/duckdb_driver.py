@@ -53,7 +53,7 @@ class Driver:
             self._connection.execute(setting)
 
     def _reset(self, request: dict[str, Any]) -> None:
-        if self._connection is None or request["isolated"] or self._traces >= TRACES_PER_DATABASE:
+        if self._connection is None or request["script"] or self._traces >= TRACES_PER_DATABASE:
             self._connect()
         else:
             with suppress(duckdb.Error):  # No transaction was open.
@@ -65,7 +65,7 @@ class Driver:
                 self._connect()
         self._created = [found.groups() for step in request["steps"] if (found := _CREATES.match(step))]
         # A script may change anything at all.
-        self._traces = TRACES_PER_DATABASE if request["isolated"] else self._traces + 1
+        self._traces = TRACES_PER_DATABASE if request["script"] else self._traces + 1
 
     def run(self, request: dict[str, Any]) -> Iterator[Any]:
         self._reset(request)

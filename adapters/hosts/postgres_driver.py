@@ -77,7 +77,7 @@ class Driver:
         except psycopg.OperationalError:
             self._connection.close()  # The server has restarted since the last trace.
             self._reset()
-        self._changed_by_script = request["isolated"]
+        self._changed_by_script = request["script"]
         places = request["places"]
         steps = list(zip(request["steps"], OUTSIDE + places, places, strict=False))
         size = 1 if request["stream"] else len(steps) or 1
@@ -87,7 +87,7 @@ class Driver:
                 for step in steps[start : start + size]:
                     self._send(*step)
                 for _, before, _ in steps[start : start + size]:
-                    yield self._answer(self._results()[before != OUTSIDE], request["rows"])
+                    yield self._answer(self._results()[before != OUTSIDE], request)
             self._wire.exit_pipeline_mode()
         except (ConnectionLostError, psycopg.OperationalError):
             self._reconnect()  # If the server is gone, that is no evidence about this trace.
@@ -118,7 +118,7 @@ class Driver:
                 raise ValueError("COPY to or from the client cannot be run")
             results.append(result)
 
-    def _answer(self, result: Any, most_rows: int) -> Any:
+    def _answer(self, result: Any, request: dict[str, Any]) -> Any:
         if result.status == ExecStatus.FATAL_ERROR:
             fields = (DiagnosticField.SQLSTATE, DiagnosticField.MESSAGE_PRIMARY)
             code, message = ((result.error_field(field) or b"").decode(errors="replace") for field in fields)
@@ -127,8 +127,8 @@ class Driver:
             return {"unsupported": "the transaction has ended in a way that could not be followed"}
         if not result.ntuples:
             return []
-        if result.ntuples >= most_rows:
-            return too_many_rows(most_rows)
+        if result.ntuples >= request["rows"]:
+            return too_many_rows(request)
         with suppress(psycopg.DataError):
             self._rows.set_pgresult(result)
             return self._rows.load_rows(0, result.ntuples, tuple)

@@ -91,7 +91,7 @@ class Driver:
                     yield rows
                 else:
                     execute = self.executor(connection)
-                    yield too_many_rows(most_rows)
+                    yield too_many_rows(request)
         finally:
             connection.close(True)
 

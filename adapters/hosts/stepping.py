@@ -10,8 +10,10 @@ from typing import Any
 OUTSIDE, READ_INSIDE, WRITE_INSIDE = ".", "r", "w"
 
 
-def too_many_rows(most_rows: int) -> dict[str, str]:
-    return {"unsupported": f"the answer has {most_rows:,} rows or more"}
+def too_many_rows(request: dict[str, Any]) -> dict[str, str]:
+    """A generated query that floods one side alone is a mismatch. A script may have meant to."""
+    message = f"the answer has {request['rows']:,} rows or more"
+    return {"unsupported": message} if request["script"] else {"error": "TooManyRows", "message": message}
 
 
 def run_steps(
@@ -55,7 +57,7 @@ def run_steps(
             continue
         if place == WRITE_INSIDE and statement:
             written.append(statement)
-        yield too_many_rows(most_rows) if len(rows) >= most_rows else [] if position in silent else rows
+        yield too_many_rows(request) if len(rows) >= most_rows else [] if position in silent else rows
 
 
 def _redo(execute: Callable[[str], list[Any]], written: list[str]) -> bool:

@@ -82,5 +82,5 @@ class Driver:
                 yield rows
             else:
                 cursor = connection.cursor()
-                yield too_many_rows(most_rows)
+                yield too_many_rows(request)
         connection.close()
