@@ -141,7 +141,9 @@ def _clauses() -> dict[str, Node]:
         "distinct": _node("select", _node("distinct", A), _node("from", T)),
         "group_by": _select(count, _node("group_by", A)),
         "having": _select(count, _node("group_by", A), _node("having", POSITIVE)),
-        "bare_column": _node("select", _node("columns", _node("max", A), ID), _node("from", T)),
+        "bare_column": _node(
+            "select", _node("columns", _node("max", ID), _node("bare_column", A)), _node("from", T)
+        ),
         "sorted_compound": _node(
             "sorted_compound", _node("union_all", _select(ID), _select(ID, source=U)), order
         ),

@@ -1,8 +1,10 @@
 """Shrinks a script by cutting spans out of its own text. Nothing is ever added or respelled."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ..language import Pass
 from ..trace import Trace
@@ -17,21 +19,9 @@ Cut = tuple[Span, ...]
 LONGEST_PHRASE = 4
 
 _CLAUSES = {
-    *(
-        "FROM",
-        "WHERE",
-        "GROUP",
-        "HAVING",
-        "WINDOW",
-        "ORDER",
-        "LIMIT",
-        "OFFSET",
-        "RETURNING",
-        "SELECT",
-        "WITH",
-    ),
+    *("WITH", "SELECT", "FROM", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "OFFSET"),
     *("UNION", "INTERSECT", "EXCEPT", "JOIN", "LEFT", "RIGHT", "FULL", "INNER", "CROSS", "NATURAL", "ON"),
-    *("USING", "SET", "VALUES", "WHEN", "ELSE", "END", "BEGIN", "QUALIFY"),
+    *("USING", "SET", "VALUES", "RETURNING", "WHEN", "ELSE", "END", "BEGIN"),
 }
 _SEPARATORS = ({",", ";"}, {"OR"}, {"AND"})
 
@@ -185,11 +175,24 @@ def in_each_statement(cuts: Callable[[str], Iterable[Cut]]) -> Pass:
 
 def cut_statements(trace: Trace) -> Iterator[Trace]:
     """Each statement, then each table along with all that write to it."""
-    yield from (trace.with_node(index, None) for index in reversed(range(len(trace.nodes))))
-    for table in _tables(trace):
-        yield trace.with_nodes(
+    singly = (trace.with_node(index, None) for index in reversed(range(len(trace.nodes))))
+    by_table = (
+        trace.with_nodes(
             None if _fills(node, table) or _creates(node, table) else node for node in trace.nodes
         )
+        for table in _tables(trace)
+    )
+    return (candidate for candidate in chain(singly, by_table) if candidate.operations)
+
+
+def tables_first(trace: Trace) -> Iterator[Trace]:
+    """A table that is created in mid-script joins the schema."""
+    operations = trace.operations
+    for at, node in enumerate(operations[:-1]):
+        if traits(str(node.value)).table:
+            yield replace(
+                trace, schema=(*trace.schema, node), operations=operations[:at] + operations[at + 1 :]
+            )
 
 
 def _tables(trace: Trace) -> list[str]:
@@ -242,6 +245,7 @@ def cut_columns(trace: Trace) -> Iterator[Trace]:
 
 PASSES: tuple[Pass, ...] = (
     cut_statements,
+    tables_first,
     *map(in_each_statement, (comments, clauses, list_items)),
     cut_columns,
     *map(in_each_statement, (wrappers, phrases, constants)),

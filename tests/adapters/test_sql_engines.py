@@ -1,0 +1,149 @@
+"""The built-in SQL adapters, on the real engines."""
+
+import sqlite3
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+from sql_helpers import answers, hunt, opened, rows
+
+from counterfarm.adapters.probing import plain_plan, refused_constructs
+from counterfarm.engine.observation import Outcome, Verdict
+from counterfarm.engine.relational.samples import BASE, FRAME_SAMPLES, samples
+from counterfarm.engine.relational.table import CONSTRUCTS
+from counterfarm.engine.tree import Node, walk
+from counterfarm.toolbox.packages import python_environment
+
+ENGINES = ["sqlite", "turso@0.8.4", "duckdb@2.0.1", "postgres", "dbapi:sqlite3"]
+
+
+@pytest.fixture(scope="module")
+def systems():
+    with ExitStack() as stack:
+        yield cache(lambda spec: stack.enter_context(opened(spec)))
+
+
+def test_every_construct_is_sampled():
+    statements = [*BASE, *FRAME_SAMPLES, *(node for sample in samples().values() for node in sample)]
+    used = {node.kind for root in statements for node in walk(root)}
+    assert set(CONSTRUCTS) - used <= {"null", "alias", "star", "handle", "watch", "unwatch", "verbatim"}
+    for name, sample in samples().items():
+        assert name in {node.kind for root in sample for node in walk(root)}
+
+
+@pytest.mark.parametrize("spec", ["sqlite", "postgres", "duckdb@2.0.1"])
+def test_each_dialect_spells_its_samples_in_a_way_that_its_engine_accepts(systems, spec):
+    system = systems(spec)
+    assert not system.lacks
+    assert not refused_constructs(system, system.abilities.constructs)
+
+
+def test_an_old_release_is_not_asked_for_later_functions():
+    with opened("sqlite@3.41.0.0") as old:
+        assert old.lacks == {"concat", "concat_ws", "octet_length"}
+        assert old.info.label == "sqlite 3.41.0"
+        assert old.info.packages["apsw"].startswith("sha256:")
+
+
+@pytest.mark.parametrize("spec", ENGINES)
+def test_a_failed_statement_undoes_only_itself(systems, spec):
+    script = """
+        CREATE TABLE t (id BIGINT PRIMARY KEY);
+        BEGIN; INSERT INTO t VALUES (1); INSERT INTO t VALUES (2), (1); SELECT nothing FROM t;
+        INSERT INTO t VALUES (3); BEGIN; COMMIT; COMMIT; SELECT id FROM t ORDER BY id
+    """
+    seen = answers(systems(spec), script)
+    assert [one.error for one in seen if one.error] == ["constraint", "invalid", "transaction", "transaction"]
+    assert [tuple(row) for row in seen[-1].rows] == [(1,), (3,)]
+
+
+def test_savepoints_survive_the_guard_around_each_statement(systems):
+    script = """
+        CREATE TABLE t (id BIGINT PRIMARY KEY);
+        BEGIN; INSERT INTO t VALUES (1); SAVEPOINT a; INSERT INTO t VALUES (2); INSERT INTO t VALUES (2);
+        ROLLBACK TO a; INSERT INTO t VALUES (3); RELEASE a; ROLLBACK TO a; COMMIT; SELECT id FROM t ORDER BY id
+    """
+    assert rows(systems("postgres"), script) == rows(systems("sqlite"), script) == [(1,), (3,)]
+
+
+@pytest.mark.parametrize(
+    ("spec", "statement"),
+    [
+        ("sqlite", "ATTACH '{}' AS other"),
+        ("sqlite", "VACUUM INTO '{}'"),
+        ("turso@0.8.4", "VACUUM /**/ INTO '{}'"),
+        ("duckdb@2.0.1", "COPY (SELECT 1) TO '{}'"),
+        ("postgres", "COPY (SELECT 1) TO '{}'"),
+    ],
+)
+def test_sql_cannot_write_a_file(systems, spec, statement, tmp_path):
+    [answer] = answers(systems(spec), statement.format(tmp_path / "written"))
+    assert answer.outcome is Outcome.UNSUPPORTED
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("spec", ["postgres", "duckdb@2.0.1"])
+def test_a_script_leaves_nothing_for_the_next(systems, spec):
+    script = "CREATE SCHEMA other; CREATE TEMP TABLE t (a INT); SELECT count(*) FROM t"
+    for _ in range(2):
+        assert all(one.succeeded for one in answers(systems(spec), script))
+
+
+def test_an_endless_query_is_cut_off_and_is_no_hang(systems):
+    script = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c"
+    assert answers(systems("sqlite"), script)[0].outcome is Outcome.UNSUPPORTED
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "turso@0.8.4"])
+def test_reopening_a_file_keeps_its_rows_and_forgets_its_connection(engine):
+    setting = Node("verbatim", "", "PRAGMA cache_size")
+    reopened = (Node("verbatim", "", "PRAGMA cache_size = 321"), setting, Node("reopen"), setting)
+    plan = plain_plan((*BASE, *reopened, Node("dump", "", "t"), Node("integrity_check")))
+    with opened(f"{engine}?storage=file") as system:
+        for _ in range(2):
+            *_, before, _, after, kept, integrity = (list(map(tuple, one.rows)) for one in system.run(plan))
+            assert before == [(321,)] != after
+            assert (kept, integrity) == ([(1, 1, None)], [("ok",)])
+        folder = system._folder
+        assert (folder / "database").exists()
+    assert not folder.exists()
+
+
+def test_a_build_is_loaded_in_place_and_known_by_its_content():
+    environment = python_environment("apsw", "3.41.0.0").folder
+    with opened(f"sqlite@{environment}") as build:
+        assert rows(build, "SELECT sqlite_version()") == [("3.41.0",)]
+        assert build.info.packages["apsw"].startswith("files-sha256:")
+
+
+def test_an_edit_to_a_build_changes_its_version(tmp_path):
+    source = "import sqlite3\nconnect = sqlite3.connect\n"
+    seen = set()
+    for text in (source, source + "# Edited.\n"):
+        (tmp_path / "turso.py").write_text(text)
+        with opened(f"turso@{tmp_path}") as build:
+            assert rows(build, "SELECT sqlite_version()") == [(sqlite3.sqlite_version,)]
+            seen.add(build.info.version)
+    assert len(seen) == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["turso.py"]
+
+
+def test_two_releases_of_one_engine_face_each_other(cli, tmp_path):
+    (tmp_path / "bug.sql").write_text(
+        "CREATE TABLE p(a INT); CREATE TABLE e(a INT); INSERT INTO p VALUES (7);"
+        "SELECT p.a FROM p LEFT JOIN e ON 1 = 1 WHERE (e.a IS NULL) = p.a"
+    )
+    result = cli(
+        "replay", "bug.sql", "--reference", "turso@0.6.1", "--target", "turso@0.8.4", "--json", status=1
+    )
+    assert result.json["kind"] == "unexpected_rows"
+
+
+@pytest.mark.parametrize(
+    ("target", "seeds"),
+    [("sqlite?scan=reversed&automatic_index=off", 200), ("postgres", 40), ("duckdb@2.0.1", 10)],
+)
+def test_no_false_alarm(target, seeds):
+    haul = hunt(target, seeds=seeds)
+    assert haul.verdict is Verdict.NO_WITNESS
+    assert haul.report.total.succeeded >= 0.85 * haul.report.total.operations

@@ -1,0 +1,76 @@
+import pytest
+
+from counterfarm.engine.errors import InputError
+from counterfarm.engine.script.cuts import PASSES
+from counterfarm.engine.script.reading import read_script
+from counterfarm.engine.shrinking import Shrinker
+
+TRIGGER = "CREATE TRIGGER g AFTER INSERT ON t BEGIN UPDATE t SET a = CASE WHEN a THEN 1 END; SELECT ';'; END"
+STATEMENTS = ["CREATE TABLE t (a)", TRIGGER, "INSERT INTO t\n  VALUES ('x;--y')", "SELECT * FROM t"]
+CLEAN = "".join(f"{statement};\n" for statement in STATEMENTS)
+
+
+def statements(text):
+    return [node.value for node in read_script(text, "bug.sql").nodes]
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "-- It's a bug; see below\n/* one; two */\n.mode box\n\n" + CLEAN.rstrip(";\n") + " -- wrong",
+        f"It's wrong here:\n\n```sql\n{CLEAN}```\n\nThat's all.",
+        "SQLite version 3.41.0\n"
+        + "".join(f"sqlite> {text};\n".replace("\n ", "\n   ...>  ") for text in STATEMENTS)
+        + "x;--y\nsqlite> ",
+    ],
+    ids=["clean", "windows", "comments", "markdown", "transcript"],
+)
+def test_a_script_reads_the_same_however_it_was_pasted(pasted):
+    assert statements(pasted) == STATEMENTS
+
+
+def test_a_postgres_function_is_one_statement():
+    function = "CREATE FUNCTION f() RETURNS int AS $x$ BEGIN RETURN 1; END $x$ LANGUAGE plpgsql"
+    assert statements(f"{function}; SELECT f()") == [function, "SELECT f()"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SELECT 1;\nSELECT 'a;\n", r"bug\.sql:2: the quote ' that opens here is never closed"),
+        ("-- nothing\n", "holds no SQL statement"),
+        ("S\0E\0", "holds a NUL"),
+        ("SELECT 1;" * 10_001, "more statements than the limit"),
+        (" " * 2_000_000, "larger than the limit"),
+    ],
+    ids=["quote", "empty", "nul", "statements", "bytes"],
+)
+def test_a_bad_script_is_refused_with_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        read_script(text, "bug.sql")
+
+
+def test_shrinking_only_cuts():
+    trace = read_script("SELECT 1; select  a, coalesce(b, 'x') /* why */ from t where a > 1 and b", "bug.sql")
+    shrinker = Shrinker(trace, lambda it: str(it.nodes[-1].value).endswith("from t"), budget=1000)
+    assert [node.value for node in shrinker.shrink(PASSES).nodes] == ["from t"]
+
+
+def test_minimize_leaves_only_what_the_bug_needs(cli, tmp_path):
+    (tmp_path / "bug.sql").write_text(
+        """
+        CREATE TABLE noise (a INT); INSERT INTO noise VALUES (1);
+        CREATE TABLE p (k INT, note TEXT DEFAULT 'a;b'); CREATE TABLE q (k INT);
+        INSERT INTO p (k, note) VALUES (1, 'one'), (2, 'two'), (3, 'three'); INSERT INTO q VALUES (2);
+        SELECT p.k, upper(note) FROM p LEFT JOIN q ON p.k = q.k WHERE p.k < 100 ORDER BY 1;
+        """
+    )
+    [finding] = cli("minimize", "bug.sql", "--target", "mutant:inner-left-join", "--json", status=1).json[
+        "findings"
+    ]
+    shown = cli("replay", finding["bundle"], status=1).stdout
+    assert finding["operations"] <= 2
+    assert "LEFT JOIN" in shown
+    assert not any(word in shown for word in ("noise", "WHERE", "ORDER", "upper", "three"))
