@@ -71,6 +71,12 @@ class Bench:
             raise MachineryError(judgement.reference_failed)
         return Trial(plan, expected, actual, judgement)
 
+    def vet(self, trial: Trial, contract: Contract) -> None:
+        """Raises MachineryError if a side that is the user's own code does not repeat its answers."""
+        language = language_named(trial.plan.trace.language)
+        language.vet(self.reference, contract, trial.plan, trial.expected)
+        language.vet(self.target, contract, trial.plan, trial.actual)
+
     def determined(self, trial: Trial) -> list[Mismatch]:
         """The trial's mismatches, less those where the reference itself could have answered otherwise."""
         mismatches = trial.judgement.mismatches

@@ -7,10 +7,16 @@ from msgspec import Meta, Struct, field
 CONTRACT_FORMAT = 1
 
 
-class Compare(Struct, frozen=True, forbid_unknown_fields=True):
+class Compare(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     checker: str = "differential"
     # Classes of error that may or may not be raised, depending on the order of evaluation.
     unspecified_errors: tuple[str, ...] = ()
+    # For calls. Each names places in a result: see docs/calls.md.
+    ignore: tuple[str, ...] = ()
+    loose: tuple[str, ...] = ()  # Only the type must agree.
+    ids: tuple[str, ...] = ()  # They may differ, as long as one id is always met by the same one.
+    unordered: tuple[str, ...] = ()
+    errors: dict[str, tuple[str | int, ...]] = {}  # Other names for a class of error.
 
 
 class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -12,6 +12,7 @@ from .contract import Contract
 from .documents import Document
 from .errors import InputError, did_you_mean
 from .observation import Observation
+from .system import System
 from .trace import Plan, Step, Trace
 from .tree import Node
 
@@ -60,6 +61,9 @@ class Language(ABC):
     def well_formed(self, trace: Trace) -> bool:
         """Whether the trace has one right answer. Shrinking keeps to those that do."""
         return True
+
+    def vet(self, system: System, contract: Contract, plan: Plan, seen: list[Observation]) -> None:  # noqa: B027
+        """Raise MachineryError if the system's answers to a failing plan cannot be relied on."""
 
     def comparison(self, step: Step) -> Comparison:
         return Comparison()

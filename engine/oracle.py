@@ -26,6 +26,7 @@ class Judgement(Struct):
     mismatches: list[Mismatch] = []
     operations: int = 0
     succeeded: int = 0
+    refused: int = 0
     unsupported: int = 0
     unspecified: int = 0
     # Set when the reference crashed or hung, which says nothing about the target.
@@ -122,5 +123,13 @@ def differential(
     return judgement
 
 
+def _calls(
+    plan: Plan, contract: Contract, expected: list[Observation], actual: list[Observation]
+) -> Judgement:
+    from .calls.checker import judge
+
+    return judge(plan, contract, expected, actual)
+
+
 Checker = Callable[[Plan, Contract, list[Observation], list[Observation]], Judgement]
-CHECKERS: dict[str, Checker] = {"differential": differential}
+CHECKERS: dict[str, Checker] = {"differential": differential, "calls": _calls}

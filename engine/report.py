@@ -13,6 +13,7 @@ class Tally(Struct):
     traces: int = 0
     operations: int = 0  # Each executed once: no schema, probes or shrinking.
     succeeded: int = 0  # Operations that both sides ran without an error.
+    refused: int = 0  # Calls that the system's own rules turned down, as they should.
     unsupported: int = 0
     unspecified: int = 0  # Differences that the contract or the row order leaves open.
     mismatches: int = 0
@@ -105,7 +106,7 @@ def doubt(tally: Tally) -> str:
         return f"{tally.unconfirmed:,} mismatches were seen, but could not be confirmed by replay"
     if not tally.operations:
         return "no operation was run"
-    if tally.succeeded * 2 < tally.operations:
+    if (tally.succeeded + tally.refused) * 2 < tally.operations or tally.succeeded * 10 < tally.operations:
         return f"only {tally.succeeded:,} of {tally.operations:,} operations succeeded on both sides"
     return ""
 

@@ -48,6 +48,7 @@ def _count(trial: Trial, tally: Tally) -> None:
     tally.traces += 1
     tally.operations += judgement.operations
     tally.succeeded += judgement.succeeded
+    tally.refused += judgement.refused
     tally.unsupported += judgement.unsupported
     tally.unspecified += judgement.unspecified
 

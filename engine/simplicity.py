@@ -7,6 +7,7 @@ from .tree import Node, walk
 
 # A constant is simpler than a column, and a column than anything computed.
 _CONSTANT_RANK = {"integer": 0, "null": 1, "text": 2, "real": 3, "boolean": 4, "blob": 5}
+_NUMBERS = ("integer", "real")
 _LEAF_WEIGHT = len(_CONSTANT_RANK) * 1000
 
 
@@ -21,8 +22,16 @@ def _weight(node: Node) -> int:
     return _CONSTANT_RANK[node.kind] + size
 
 
-def trace_key(trace: Trace) -> tuple[int, int, int, int, bytes]:
+def trace_key(trace: Trace) -> tuple[int, int, int, float, int, bytes]:
     """Fewer operations, then fewer nodes, then plainer constants, then the encoding to break ties."""
     nodes = [node for root in trace.nodes for node in walk(root)]
     weight = sum(map(_weight, nodes))
-    return (len(trace.operations), len(nodes), weight, trace.probe_every, msgspec.json.encode(trace))
+    magnitude = sum(min(1e18, abs(float(str(node.value)))) for node in nodes if node.kind in _NUMBERS)
+    return (
+        len(trace.operations),
+        len(nodes),
+        weight,
+        magnitude,
+        trace.probe_every,
+        msgspec.json.encode(trace),
+    )

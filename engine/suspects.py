@@ -32,7 +32,9 @@ class Suspect(Struct, frozen=True):
 def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) -> Suspect:
     kinds = {node.kind for root in bundle.trace.nodes for node in walk(root)} - FRAME
     needs = kinds.intersection(bundle.fingerprint.essentials) or kinds
-    last = {node.kind for node in walk(bundle.trace.nodes[bundle.mismatch.index])}
+    # A call that the witness keeps as its probe is an operation in a fresh trace.
+    shown_by = 0 if bundle.mismatch.probe.startswith("read:") else bundle.mismatch.index
+    last = {node.kind for node in walk(bundle.trace.nodes[shown_by])}
     symptom = symptom_of(bundle.mismatch)
     identity = bundle.fingerprint.identity
     return Suspect(identity, symptom, tuple(sorted(needs)), frozenset(needs & last), sightings, declared)

@@ -2,7 +2,7 @@
 
 import re
 
-from .observation import Kind, Mismatch, Observation
+from .observation import ErrorClass, Kind, Mismatch, Observation, Outcome
 
 # One wrong predicate shows as any of these, by where the shrinker has moved it.
 _WRONG_ROWS = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS, Kind.VALUE_DRIFT)
@@ -23,9 +23,13 @@ def _answer(observation: Observation) -> str:
 
 
 def symptom_of(mismatch: Mismatch) -> str:
-    if mismatch.kind in _WRONG_ROWS:
+    in_a_call = mismatch.expected.outcome is Outcome.VALUE
+    if mismatch.kind in _WRONG_ROWS or (in_a_call and mismatch.kind is Kind.STATE_DIVERGENCE):
         return "wrong answer"
     if mismatch.kind not in (Kind.ERROR_ASYMMETRY, Kind.CRASH):
         return mismatch.kind
     failed = mismatch.expected if mismatch.actual.succeeded else mismatch.actual
-    return f"{_answer(mismatch.actual)} for {_answer(mismatch.expected)}: {plain_message(failed.message)}"
+    answers = f"{_answer(mismatch.actual)} for {_answer(mismatch.expected)}"
+    # A call's error is known by its name, and its message may quote any argument.
+    named = failed.error and failed.error not in iter(ErrorClass)
+    return answers if named else f"{answers}: {plain_message(failed.message)}"

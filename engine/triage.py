@@ -58,6 +58,7 @@ class Triage:
             if suspect:
                 self._report.suspected[suspect] += 1
             if self._worth_shrinking(suspect, random):
+                self._bench.vet(trial, contract)
                 first = mismatch is trial.mismatch
                 self._pursue(isolated(trial, mismatch), contract, seed, suspect, must_repeat=first)
             else:

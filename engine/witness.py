@@ -42,7 +42,11 @@ def records(bench: Bench, trial: Trial) -> tuple[StepRecord, ...]:
     spelled = (bench.reference.render(plan), bench.target.render(plan))
     rows = zip(plan.steps, *spelled, trial.expected, trial.actual, strict=False)
     steps = tuple(StepRecord(step.index, step.probe, show(step.node), *rest) for step, *rest in rows)
-    return steps[: trial.mismatch.step + 1] if trial.mismatch else steps
+    if trial.mismatch is None:
+        return steps
+    # What an invariant expects comes from the contract, not from the reference.
+    last = replace(steps[trial.mismatch.step], expected=trial.mismatch.expected)
+    return (*steps[: trial.mismatch.step], last)
 
 
 def _check_fit(bench: Bench, trace: Trace) -> None:
@@ -72,7 +76,7 @@ def _doubt(bench: Bench, trial: Trial) -> str:
                 return f"{system.info.label} does not support a step: {answer.message}"
     if trial.judgement.unspecified:
         return "one side raised an error that the contract leaves open"
-    if not any(answer.succeeded for answer in trial.expected):
+    if not (trial.judgement.refused or any(answer.succeeded for answer in trial.expected)):
         return "no step succeeded" + "".join(f": {answer.message}" for answer in trial.expected[:1])
     return ""
 
@@ -82,7 +86,8 @@ def replay(bench: Bench, trace: Trace, contract: Contract) -> Replay:
     _check_fit(bench, trace)
     try:
         trial = bench.run(trace, contract, as_evidence=True)
-        determined = bench.determined(trial)
+        if determined := bench.determined(trial):
+            bench.vet(trial, contract)
     except MachineryError as error:
         return Replay(Verdict.INCONCLUSIVE, reason=str(error))
     if determined:

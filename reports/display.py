@@ -40,6 +40,8 @@ def show_row(row: Sequence[Any]) -> str:
 
 
 def show_observation(observation: Observation, most_rows: int = MOST_ROWS) -> str:
+    if observation.outcome is Outcome.VALUE and observation.message:
+        return printable(observation.message)
     if observation.outcome is Outcome.VALUE:
         return "null" if observation.value is None else show_value(observation.value)
     if observation.outcome is Outcome.ROWS:

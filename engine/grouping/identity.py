@@ -2,6 +2,7 @@
 
 from ..bench import Bench, Trial
 from ..bundle import Fingerprint, short_hash
+from ..calls.identity import identify_calls
 from ..contract import Contract
 from ..symptom import symptom_of
 from ..tree import SCALARS, value_of, walk
@@ -12,6 +13,8 @@ RECIPE = 1
 
 def identify(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fingerprint]:
     """The witness in its normal form, and what bug it shows."""
+    if trial.plan.trace.language == "calls":
+        return identify_calls(bench, trial, contract)
     assert trial.mismatch
     nodes = [node for root in trial.plan.trace.nodes for node in walk(root)]
     constructs = sorted({node.kind for node in nodes} - SCALARS)

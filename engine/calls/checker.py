@@ -1,0 +1,155 @@
+"""Judges a trace of calls: the target against the reference, and against the contract's own expectations."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from ..contract import Compare, Contract
+from ..observation import Kind, Mismatch, Observation, Outcome
+from ..oracle import Judgement
+from ..trace import Plan, Step
+from .declarations import HOLDS, Catalogue, Operation, Schema, catalogue_of
+from .matching import Matcher
+from .nodes import field_path, name_of
+from .schemas import fits
+
+# A call whose handle has no value, because the call that binds it failed. It is not run.
+UNBOUND = "Unbound"
+# What `--reference none` answers to every step.
+NO_OPINION = Observation(Outcome.VALUE, message="an answer")
+ABSENT = object()
+
+# Errors that say the call never reached the system's own rules, so agreeing on them shows nothing.
+_MISFITS = frozenset(
+    {"TypeError", "AttributeError", "NameError", "NotImplementedError", "ReferenceError"}
+    | {"401", "403", "405", "415", "429", "500", "501", "502", "503", "504"}
+)
+_FATAL = (Outcome.CRASH, Outcome.HANG)
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def field_of(value: Any, path: list[str]) -> Any:
+    for key in path:
+        if not isinstance(value, dict) or key not in value:
+            return ABSENT
+        value = value[key]
+    return value
+
+
+def error_class(rules: Compare, error: str) -> str:
+    """The name under which the contract lists an error, or else its own."""
+    return next((name for name, others in rules.errors.items() if error in map(str, others)), error)
+
+
+def _identical(expected: Any, actual: Any) -> bool:
+    try:
+        return _encode(expected) == _encode(actual)
+    except (OverflowError, UnicodeEncodeError):
+        return False
+
+
+def _expectation(schema: Schema) -> Observation:
+    if schema == HOLDS:
+        return Observation(Outcome.VALUE, value=True)
+    return Observation(Outcome.VALUE, message=f"a value that fits {json.dumps(schema, sort_keys=True)}")
+
+
+class Judge:
+    """Compares answers step by step, remembering the ids that each side made."""
+
+    def __init__(self, catalogue: Catalogue, rules: Compare) -> None:
+        self._catalogue = catalogue
+        self._rules = rules
+        self.matcher = Matcher(rules)
+
+    def differ(self, step: Step, wanted: Observation, got: Observation) -> Kind | None:
+        if wanted.outcome is not Outcome.VALUE or got.outcome is not Outcome.VALUE:
+            self.matcher.where = (name_of(step.node),)
+            if got.outcome in _FATAL:
+                return None if wanted.outcome is got.outcome else Kind(got.outcome.value)
+            classes = {error_class(self._rules, side.error) for side in (wanted, got)}
+            return None if wanted.outcome is got.outcome and len(classes) == 1 else Kind.ERROR_ASYMMETRY
+        if not self._rules.ids and _identical(wanted.value, got.value):
+            return None
+        name, matcher = name_of(step.node), self.matcher
+        if step.node.binds and (operation := self._catalogue.operations.get(name)):
+            path = field_path(operation.handle_field)
+            matcher.bind(field_of(wanted.value, path), field_of(got.value, path))
+        if matcher.same(wanted.value, got.value, (name,)):
+            return None
+        if not (isinstance(wanted.value, list) and isinstance(got.value, list)):
+            return Kind.VALUE_DRIFT
+        if len(wanted.value) != len(got.value):
+            return Kind.MISSING_ROWS if len(got.value) < len(wanted.value) else Kind.UNEXPECTED_ROWS
+        where = matcher.where
+        reordered = matcher.same(wanted.value, got.value, (name,), any_order=True)
+        matcher.where = (name,) if reordered else where
+        return Kind.ORDERING_DRIFT if reordered else Kind.VALUE_DRIFT
+
+
+def _broken(operation: Operation | None, got: Observation, *, invariant: bool) -> bool:
+    if operation is None or operation.expect is None:
+        return False
+    if got.outcome is Outcome.ERROR:
+        return invariant and got.error == "AssertionError"
+    return got.outcome is Outcome.VALUE and not fits(operation.expect, got.value)
+
+
+def _count(judgement: Judgement, wanted: Observation, got: Observation) -> None:
+    judgement.operations += 1
+    if got.outcome is Outcome.VALUE:
+        judgement.succeeded += wanted.outcome is Outcome.VALUE
+    elif got.outcome is Outcome.ERROR and (wanted.outcome is Outcome.ERROR or wanted == NO_OPINION):
+        judgement.refused += got.error not in _MISFITS
+
+
+def _shows_state(plan: Plan, position: int, actual: list[Observation], catalogue: Catalogue) -> bool:
+    """Whether a step is a declared probe, or looks at what a failed write left."""
+    step = plan.steps[position]
+    if name_of(step.node) in catalogue.probes:
+        return True
+    writes = [at for at in range(position) if plan.steps[at].writes]
+    return bool(step.probe and writes) and not actual[writes[-1]].succeeded
+
+
+def judge(
+    plan: Plan, contract: Contract, expected: list[Observation], actual: list[Observation]
+) -> Judgement:
+    catalogue, rules = catalogue_of(contract), contract.compare
+    judgement, comparer = Judgement(), Judge(catalogue, rules)
+    for position, (step, wanted, got) in enumerate(zip(plan.steps, expected, actual, strict=False)):
+        name = name_of(step.node)
+        operation, invariant = catalogue.operations.get(name), name in catalogue.invariants
+        if wanted.outcome in _FATAL:
+            judgement.reference_failed = f"the reference had a {wanted.outcome} in {name}: {wanted.message}"
+            break
+        if not (step.probe or name in catalogue.probes or got.error == UNBOUND):
+            _count(judgement, wanted, got)
+        kind = None
+        if got.outcome in _FATAL:
+            kind = Kind(got.outcome.value)
+        elif _broken(operation, got, invariant=invariant):
+            assert operation and operation.expect is not None
+            kind, wanted = Kind.VALUE_DRIFT, _expectation(operation.expect)
+        elif invariant and got.outcome is Outcome.ERROR and not step.node.children:
+            judgement.reference_failed = (
+                f"the invariant {name} could not be checked: {got.error}: {got.message}"
+            )
+            break
+        elif got.outcome is Outcome.UNSUPPORTED or (wanted.outcome is Outcome.UNSUPPORTED and not invariant):
+            judgement.unsupported += 1
+            if step.writes:
+                break
+        elif not (invariant or wanted == NO_OPINION) and (kind := comparer.differ(step, wanted, got)):
+            if wanted.error in rules.unspecified_errors or got.error in rules.unspecified_errors:
+                judgement.unspecified += 1
+                if step.writes:
+                    break
+                continue
+        if kind:
+            if kind not in (Kind.CRASH, Kind.HANG, Kind.ERROR_ASYMMETRY):
+                kind = Kind.STATE_DIVERGENCE if _shows_state(plan, position, actual, catalogue) else kind
+            judgement.mismatches.append(Mismatch(kind, position, step.index, step.probe, wanted, got))
+            break
+    return judgement

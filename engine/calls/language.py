@@ -1,0 +1,55 @@
+"""Calls as a language."""
+
+from collections.abc import Iterable, Sequence
+from random import Random
+
+from ..contract import Contract
+from ..documents import Document
+from ..language import Language, Palette, Pass
+from ..observation import Observation, Outcome
+from ..system import System
+from ..trace import Plan, Step, Trace
+from ..tree import Node
+from .checking import check_calls
+from .declarations import catalogue_of
+from .generation import generate
+from .nodes import show_call, steps_of
+from .simplifying import Simplifier
+from .steadiness import check_repeats
+
+# Before a mismatch is shrunk or believed. Its witness is repeated far more often.
+VET_REPEATS = 3
+
+
+class Calls(Language):
+    def check(self, contract: Contract, document: Document) -> Contract:
+        return check_calls(contract, document)
+
+    def generate(self, contract: Contract, palette: Palette, random: Random) -> Trace:
+        return generate(catalogue_of(contract), palette.avoid, random)
+
+    def steps(self, trace: Trace) -> list[Step]:
+        return steps_of(trace)
+
+    def show(self, node: Node) -> str:
+        return show_call(node)
+
+    def passes(self, contract: Contract) -> Sequence[Pass]:
+        return Simplifier(catalogue_of(contract)).passes
+
+    def vet(self, system: System, contract: Contract, plan: Plan, seen: list[Observation]) -> None:
+        check_repeats(system, contract, plan, seen, VET_REPEATS)
+
+    def features(self, plan: Plan, observations: list[Observation]) -> set[str]:
+        """How each call ended, and which calls directly followed which."""
+        kinds = [step.node.kind for step in plan.steps]
+        endings = {
+            (kind, seen.error if seen.outcome is Outcome.ERROR else "ok")
+            for kind, seen in zip(kinds, observations, strict=False)
+        }
+        pairs = set(zip(kinds, kinds[1:], strict=False))
+        return {f"{kind} {ending}" for kind, ending in endings} | {f"{a} then {b}" for a, b in pairs}
+
+    def reachable(self, contract: Contract) -> Iterable[str]:
+        catalogue = catalogue_of(contract)
+        return [f"{name}() ok" for name in catalogue.operations if name not in catalogue.invariants]
