@@ -1,5 +1,6 @@
 """Finds the release in which a witness began or ceased to fail, in a logarithmic number of installs."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Literal
@@ -57,9 +58,12 @@ class _Search:
         return self.verdict(at) is not Verdict.INCONCLUSIVE
 
     def first_usable(self, positions: range) -> int | None:
-        """Old releases tend to be unusable in long runs, so the strides double."""
+        """Unusable releases come in long runs: stride past one, then halve back to its end."""
         strides = (min(2**power - 1, len(positions) - 1) for power in range(len(positions).bit_length() + 1))
-        return next(filter(self.usable, (positions[stride] for stride in strides)), None)
+        stride = next((stride for stride in strides if self.usable(positions[stride])), None)
+        if stride is None:
+            return None
+        return positions[bisect_left(positions, True, (stride + 1) // 2, stride, key=self.usable)]
 
     def narrow(self, low: int, high: int) -> Change:
         skips = 0

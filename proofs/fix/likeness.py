@@ -7,7 +7,7 @@ from ...engine.observation import Kind, Mismatch, Observation
 from ...engine.symptom import symptom_of
 from ...engine.trace import Trace
 from ...engine.value_classes import type_name
-from .slots import TreeSlots
+from .slots import Slots
 
 
 def _wrong_types(mismatch: Mismatch) -> set[tuple[str, str]]:
@@ -22,7 +22,7 @@ def _wrong_types(mismatch: Mismatch) -> set[tuple[str, str]]:
 
 
 class Likeness:
-    def __init__(self, witness: Trace, mismatch: Mismatch, slots: TreeSlots) -> None:
+    def __init__(self, witness: Trace, mismatch: Mismatch, slots: Slots) -> None:
         self._slots = slots
         self._symptom, self._wrong_types = symptom_of(mismatch), _wrong_types(mismatch)
         self._constructs = slots.constructs(witness)

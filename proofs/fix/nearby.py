@@ -6,16 +6,15 @@ from random import Random
 
 from msgspec.structs import replace
 
-from ...engine.language import language_named
 from ...engine.trace import Trace
-from .slots import TreeSlots
+from .slots import Slots
 
 LONGEST_WALK = 4
 # A tiny witness has few neighbours. Walks end after this many tries for each trace asked for.
 TRIES_PER_TRACE = 4
 
 
-def _single_changes(witness: Trace, slots: TreeSlots) -> Iterator[Trace]:
+def _single_changes(witness: Trace, slots: Slots) -> Iterator[Trace]:
     """Every slot's nearest choice comes before any slot's second."""
     found = list(slots.slots(witness))
     for choices in zip_longest(*(slot.choices for slot in found)):
@@ -25,14 +24,14 @@ def _single_changes(witness: Trace, slots: TreeSlots) -> Iterator[Trace]:
                 yield slot.fill_alike(witness, new)
 
 
-def _change_value(trace: Trace, slots: TreeSlots, random: Random) -> Trace:
+def _change_value(trace: Trace, slots: Slots, random: Random) -> Trace:
     if not (found := [slot for slot in slots.slots(trace) if slot.choices]):
         return trace
     slot = random.choice(found)
     return random.choice((slot.fill, slot.fill_alike))(trace, random.choice(slot.choices))
 
 
-def _change_operations(trace: Trace, slots: TreeSlots, random: Random) -> Trace:
+def _change_operations(trace: Trace, slots: Slots, random: Random) -> Trace:
     """Remove an operation, move it later, or do it again with other values. What binds a handle stays put."""
     operations = list(trace.operations)
     if not (free := [at for at, operation in enumerate(operations) if not operation.binds]):
@@ -50,20 +49,19 @@ def _change_operations(trace: Trace, slots: TreeSlots, random: Random) -> Trace:
     return replace(trace, operations=tuple(operations))
 
 
-def _walk(trace: Trace, slots: TreeSlots, random: Random) -> Trace:
+def _walk(trace: Trace, slots: Slots, random: Random) -> Trace:
     for _ in range(random.randint(1, LONGEST_WALK)):
         trace = random.choice((_change_value, _change_value, _change_operations))(trace, slots, random)
     return trace
 
 
-def nearby(witness: Trace, slots: TreeSlots, limit: int, random: Random) -> Iterator[Trace]:
+def nearby(witness: Trace, slots: Slots, limit: int, random: Random) -> Iterator[Trace]:
     """Up to `limit` different traces, each with one right answer."""
-    well_formed = language_named(witness.language).well_formed
     walks = (_walk(witness, slots, random) for _ in range(limit * TRIES_PER_TRACE))
     seen = {witness}
     for trace in chain(islice(_single_changes(witness, slots), limit), walks):
         if len(seen) > limit:
             return
-        if trace not in seen and trace.operations and well_formed(trace):
+        if trace not in seen and trace.operations and slots.allows(trace):
             seen.add(trace)
             yield trace

@@ -35,7 +35,7 @@ def _generate(bundle: Bundle, head: Bench, seed: int, number: int) -> Trace | No
 
 def _search(bundle: Bundle, base: Bench, head: Bench, on_base: Replay, search: Search) -> list[Failure]:
     samples = [_generate(bundle, head, search.seed, number) for number in range(SAMPLES)]
-    slots = slots_for(bundle.trace.language, list(filter(None, samples)))
+    slots = slots_for(bundle.trace, bundle.contract, list(filter(None, samples)))
     likeness = Likeness(bundle.trace, on_base.mismatch or bundle.mismatch, slots)
     inquiry = Inquiry(bundle, base, head, likeness, search)
     inquiry.examine_unshrunk()

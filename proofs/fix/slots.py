@@ -1,12 +1,18 @@
 """The places in a trace that can hold something else, and what else each can hold, by language."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...engine.calls.declarations import catalogue_of
+from ...engine.calls.simplifying import conforms
+from ...engine.contract import Contract
+from ...engine.language import language_named
 from ...engine.relational.literals import SQLITE
 from ...engine.relational.table import CONSTRUCTS
 from ...engine.script.tokens import Token, tokens
@@ -35,50 +41,64 @@ class Slot(NamedTuple):
         return trace.with_nodes(rewrite(root, lambda n: new if n == self.old else n) for root in trace.nodes)
 
 
-class TreeSlots:
-    """Users declare what their calls accept, so a slot takes only what generated `samples` hold there."""
+class Slots(ABC):
+    @abstractmethod
+    def slots(self, trace: Trace) -> Iterator[Slot]: ...
+
+    @abstractmethod
+    def constructs(self, trace: Trace) -> set[str]:
+        """What a trace is made of, apart from its values."""
+
+    @abstractmethod
+    def constants(self, trace: Trace) -> Iterator[Node]: ...
+
+    def classes(self, trace: Trace) -> set[str]:
+        return {name for constant in self.constants(trace) for name in value_classes(value_of(constant))}
+
+    def allows(self, trace: Trace) -> bool:
+        """Whether the contract still speaks of a changed trace."""
+        return language_named(trace.language).well_formed(trace)
+
+
+class TreeSlots(Slots):
+    """A slot takes the neighbours of its value, and what generated `samples` hold in a place like it."""
 
     def __init__(self, samples: Sequence[Trace]) -> None:
         self._seen: dict[Hashable, dict[Node, None]] = defaultdict(dict)
         for root in (root for sample in samples for root in sample.operations):
-            for path, node in paths(root):
-                if (place := self._place(root, path, node)) is not None:
+            for node in walk(root):
+                if (place := self._place(root, node)) is not None:
                     self._seen[place][node.with_children(())] = None
 
-    def _place(self, root: Node, path: Path, node: Node) -> Hashable:
+    @abstractmethod
+    def _place(self, root: Node, node: Node) -> Hashable:
         """Nodes in equal places can stand for each other. None is a place that never changes."""
-        if node.kind not in SCALARS:
-            return None
-        names = [root.value]
-        for position in path[:-1]:
-            root = root.children[position]
-            names.append(root.value)
-        return (*names, path[-1:] if len(root.children) > 1 else ())
 
-    def _choices(self, place: Hashable, node: Node) -> list[Node]:
-        return [other.with_children(node.children) for other in list(self._seen[place])[:_BORROWED]]
+    def _near(self, node: Node) -> list[Node]:
+        return [literal(value, node.type) for value in near_values(value_of(node))]
 
     def slots(self, trace: Trace) -> Iterator[Slot]:
         for index, root in enumerate(trace.nodes):
             for path, node in paths(root):
-                if (place := self._place(root, path, node)) is not None:
-                    yield Slot(index, path, node, [new for new in self._choices(place, node) if new != node])
+                if (place := self._place(root, node)) is not None:
+                    borrowed = (other.with_children(node.children) for other in self._seen[place])
+                    choices = (*self._near(node), *islice(borrowed, _BORROWED))
+                    yield Slot(index, path, node, [new for new in choices if new != node])
 
-    def constructs(self, trace: Trace) -> set[Hashable]:
-        return {(root.kind, root.value) for root in trace.operations}
+    def constructs(self, trace: Trace) -> set[str]:
+        return {node.kind for root in trace.nodes for node in walk(root)} - SCALARS
 
-    def classes(self, trace: Trace) -> set[str]:
-        scalars = (node for root in trace.nodes for node in walk(root) if node.kind in SCALARS)
-        return {name for node in scalars for name in value_classes(value_of(node))}
+    def constants(self, trace: Trace) -> Iterator[Node]:
+        return (node for root in trace.nodes for node in walk(root) if node.kind in SCALARS)
 
 
 class RelationalSlots(TreeSlots):
-    """Constants move to their neighbours, and operators to others of their family."""
+    """Besides constants, an operator or function gives way to others of its family."""
 
     # A constant of any other type, such as a date or a path, has a grammar that a blind edit would break.
     _FREE_TYPES = ("int", "key", "real", "text", "blob", "bool", "any", "numeral", "pattern", "glob")
 
-    def _place(self, root: Node, path: Path, node: Node) -> Hashable:
+    def _place(self, root: Node, node: Node) -> Hashable:
         if node.kind in SCALARS:
             return node.type
         if node.type and node.children and node.value is None and node.kind in CONSTRUCTS:
@@ -86,13 +106,22 @@ class RelationalSlots(TreeSlots):
             return construct.family, construct.role, node.type, len(node.children)
         return None
 
-    def _choices(self, place: Hashable, node: Node) -> list[Node]:
-        free = node.kind in SCALARS and node.type in self._FREE_TYPES
-        near = near_values(value_of(node)) if free else []
-        return [*(literal(value, node.type) for value in near), *super()._choices(place, node)]
+    def _near(self, node: Node) -> list[Node]:
+        return super()._near(node) if node.kind in SCALARS and node.type in self._FREE_TYPES else []
 
-    def constructs(self, trace: Trace) -> set[Hashable]:
-        return {node.kind for root in trace.nodes for node in walk(root) if node.kind not in SCALARS}
+
+class CallSlots(TreeSlots):
+    """Arguments stay within the schemas that the user declared."""
+
+    def __init__(self, samples: Sequence[Trace], contract: Contract) -> None:
+        super().__init__(samples)
+        self._catalogue = catalogue_of(contract)
+
+    def _place(self, root: Node, node: Node) -> Hashable:
+        return (root.kind, node.kind) if node.kind in SCALARS else None
+
+    def allows(self, trace: Trace) -> bool:
+        return super().allows(trace) and all(conforms(self._catalogue, call) for call in trace.nodes)
 
 
 def _constant(token: Token) -> Node | None:
@@ -104,7 +133,7 @@ def _constant(token: Token) -> Node | None:
     return None
 
 
-class ScriptSlots(TreeSlots):
+class ScriptSlots(Slots):
     """A pasted statement stays verbatim but for one constant."""
 
     def slots(self, trace: Trace) -> Iterator[Slot]:
@@ -122,13 +151,14 @@ class ScriptSlots(TreeSlots):
     def _tokens(self, trace: Trace) -> Iterator[Token]:
         return (token for root in trace.nodes for token in tokens(str(root.value)))
 
-    def constructs(self, trace: Trace) -> set[Hashable]:
+    def constructs(self, trace: Trace) -> set[str]:
         return {token.text for token in self._tokens(trace) if token.kind in ("word", "mark")}
 
-    def classes(self, trace: Trace) -> set[str]:
-        constants = filter(None, map(_constant, self._tokens(trace)))
-        return {name for constant in constants for name in value_classes(value_of(constant))}
+    def constants(self, trace: Trace) -> Iterator[Node]:
+        return filter(None, map(_constant, self._tokens(trace)))
 
 
-def slots_for(language: str, samples: Sequence[Trace]) -> TreeSlots:
-    return {"relational": RelationalSlots, "script": ScriptSlots}.get(language, TreeSlots)(samples)
+def slots_for(witness: Trace, contract: Contract, samples: Sequence[Trace]) -> Slots:
+    if witness.language == "script":
+        return ScriptSlots()
+    return CallSlots(samples, contract) if witness.language == "calls" else RelationalSlots(samples)
