@@ -1,6 +1,7 @@
 """What the registry needs from a kind of system, beyond what the engine needs from a running one."""
 
 from abc import abstractmethod
+from pathlib import Path
 
 from ..engine.system import System
 from .spec import Spec
@@ -20,6 +21,11 @@ class Adapter(System):
     def versions(cls) -> list[str]:
         """The published versions that this adapter supports, oldest first."""
         return []
+
+    @classmethod
+    def source(cls, spec: Spec) -> Path | None:
+        """The installed files of a pinned release, where they are source that runs as it stands."""
+        return None
 
     @classmethod
     def open(cls, spec: Spec, slot: int, *, in_process: bool) -> System:

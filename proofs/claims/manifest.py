@@ -58,7 +58,7 @@ def _self_contradiction(claim: Claim) -> str:
     evidence = claim.submitted_test_evidence
     base, head = state_named(claim.base_result), state_named(claim.head_result)
     due = {Evidence.WITNESSED: State.FAIL, Evidence.NOT_WITNESSED: State.PASS}
-    if evidence in due and (base not in (None, due[evidence]) or head not in (None, State.PASS)):
+    if evidence and evidence in due and (base not in (None, due[evidence]) or head not in (None, State.PASS)):
         stated = f"base is {base or 'not given'} and head is {head or 'not given'}"
         return f"{evidence} needs {due[evidence]} on base and PASS on head, but {stated}"
     return ""

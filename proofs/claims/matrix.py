@@ -10,6 +10,8 @@ from ..fix.recheck import Systems
 from .citations import Basis, Cited, follow_citation
 from .manifest import Claim, read_manifest, state_named
 
+_GRADED_CELLS: list[str] = ["base", "head", "evidence", "alignment"]
+
 
 class Row(Struct, frozen=True, kw_only=True):
     id: str
@@ -20,7 +22,7 @@ class Row(Struct, frozen=True, kw_only=True):
     evidence: Evidence
     alignment: Alignment
     status: ClaimStatus
-    basis: dict[str, Basis]  # For each of base, head, evidence and alignment.
+    basis: dict[str, Basis]  # For each graded cell.
     excerpt: str
     oracle_probe: str
     review_url: str
@@ -54,7 +56,7 @@ def _check_agreement(claim: Claim, cited: Cited) -> None:
 def _row(claim: Claim, cited: Cited | None) -> Row:
     evidence = claim.submitted_test_evidence or Evidence.UNPROVEN
     alignment = claim.oracle_alignment or Alignment.UNVERIFIED
-    basis = dict.fromkeys(("base", "head", "evidence", "alignment"), cited.basis if cited else Basis.DECLARED)
+    basis = dict.fromkeys(_GRADED_CELLS, cited.basis if cited else Basis.DECLARED)
     if cited:
         _check_agreement(claim, cited)
         evidence, alignment = cited.evidence, cited.alignment or alignment

@@ -8,13 +8,14 @@ from ...engine.bundle import Bundle
 from ...engine.errors import MachineryError
 from ...engine.grouping.declared import declared_as
 from ...engine.grouping.identity import identify
+from ...engine.lab import HANG_EXECUTIONS, SHRINK_EXECUTIONS, failing
 from ...engine.language import language_named
 from ...engine.observation import Kind, Mismatch, Outcome
 from ...engine.shrinking import Shrinker
 from ...engine.symptom import symptom_of
 from ...engine.trace import Trace
 from ...engine.triage import isolated
-from ...engine.witness import HANG_EXECUTIONS, SHRINK_EXECUTIONS, confirm, failing, minimize
+from ...engine.witness import confirm, minimize
 from .likeness import Likeness
 from .record import Failure, Relation, Search
 

@@ -4,6 +4,8 @@ import logging
 from importlib.metadata import version
 from random import Random
 
+from ...adapters.registry import adapter_of, resolve
+from ...adapters.spec import parse_spec
 from ...engine.bench import Bench
 from ...engine.bundle import Bundle
 from ...engine.language import language_named
@@ -11,6 +13,7 @@ from ...engine.observation import Verdict
 from ...engine.trace import Trace
 from ...engine.witness import Replay, replay
 from ...hunting.sides import open_bench
+from ...toolbox.builds import local_build
 from .inquiry import Inquiry
 from .likeness import Likeness
 from .nearby import nearby
@@ -85,10 +88,18 @@ def _after_search(failures: list[Failure], search: Search) -> tuple[FixVerdict, 
     )
 
 
+def _source_hashes(**sides: str) -> dict[str, str]:
+    """An integrity value tells what was downloaded, and this what was on disk when it ran."""
+    specs = {side: parse_spec(text) for side, text in sides.items()}
+    folders = {side: adapter_of(spec).source(spec) for side, spec in specs.items()}
+    return {side: local_build(folder).content_hash for side, folder in folders.items() if folder}
+
+
 def prove_fix(
     bundle: Bundle, reference: str, base: str, head: str, *, traces: int = DEFAULT_TRACES, seed: int = 0
 ) -> FixProof:
     """The same arguments give the same proof."""
+    base, head = resolve(base), resolve(head)
     search = Search(seed, traces)
     failures: list[Failure] = []
     with open_bench(reference, base) as old, open_bench(reference, head, slot=1) as new:
@@ -106,6 +117,7 @@ def prove_fix(
         reference=new.reference.info,
         base=old.target.info,
         head=new.target.info,
+        sources=_source_hashes(base=base, head=head),
         witness=Replayed(on_base.verdict, on_head.verdict),
         unshrunk=unshrunk,
         search=search,

@@ -36,6 +36,7 @@ def lasting_facts(proof: FixProof) -> dict[str, Any]:
         "verdict": proof.verdict,
         "base": _system(proof.base),
         "head": _system(proof.head),
+        "hash of the sources": proof.sources,
         "replay of the witness": proof.witness,
         "account of what fails on head": proof.refuted,
     }

@@ -59,6 +59,7 @@ class FixProof(Struct, frozen=True, forbid_unknown_fields=True, tag_field="proof
     reference: SystemInfo
     base: SystemInfo
     head: SystemInfo
+    sources: dict[str, str]  # For base and head, a hash of the source files that ran, where there are any.
     witness: Replayed
     unshrunk: Replayed
     search: Search

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ...engine.calls.declarations import catalogue_of
@@ -25,7 +25,7 @@ from .near_values import near_values
 _BORROWED = 12
 
 
-class Slot(NamedTuple):
+class Slot(Struct, frozen=True):
     """The node at `path` in the trace's node at `index`, with what may stand in its place."""
 
     index: int

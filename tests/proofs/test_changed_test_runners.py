@@ -22,7 +22,7 @@ PYTHON = (
         "shop.py": "def half(n):\n    return n / 2\n\n\ndef double(n):\n    return n * 2\n",
         "tests/test_old_name.py": None,
         "tests/test_new_name.py": PYTHON_MOVED + "\n\ndef test_in_renamed():\n    assert half(5) == 2.5\n",
-        "tests/test_double.py": "from shop import double\n\n\ndef test_import():\n    assert double(2) == 4\n",
+        "tests/test_double.py": "from shop import double\n\ndef test_import():\n    assert double(2) == 4\n",
         "tests/test_half.py": PYTHON_KEPT
         + """
 
