@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..engine.system import Difference
 from ..engine.trace import Plan
 from .releases import Package
 from .spec import Spec
@@ -18,10 +19,20 @@ ALIGNMENT = {
     "error_on_division_by_zero": "false",
 }
 
+DIFFERENCES = (
+    Difference(
+        "eager-constraint-checks",
+        "Older releases check unique indexes early, so a key cannot return in the transaction that freed it.",
+        "https://duckdb.org/docs/0.10/sql/indexes.html",
+        message="If this is an unexpected constraint violation",
+    ),
+)
+
 
 class DuckDB(HostedSqlEngine):
     dialect = "duckdb"
     needs_transactions = True
+    differences = DIFFERENCES
 
     def __init__(self, spec: Spec, slot: int) -> None:
         release = PACKAGE.release(spec)

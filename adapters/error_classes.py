@@ -19,13 +19,17 @@ BOUNDS: Rules = [(None, r"^(Unicode\w+|Interrupt|TooBig|Full|Auth|NoMem|Memory|N
 
 # How a young engine says that it lacks a feature.
 DECLINED: Rules = [
-    (None, r"not (yet |currently )?(supported|implemented)|unsupported|is an experimental feature")
+    (
+        None,
+        r"not (yet |currently )?(supported|implemented)|unsupported|is an experimental feature|only .*supported",
+    )
 ]
 
 SQLITE: Rules = [
     *BOUNDS,
     (None, r"no query solution"),  # Whether INDEXED BY can be honoured is the planner's own affair.
     (None, r"not authorized|authorization denied|no such (function|module|collation)|parser stack overflow"),
+    (None, r"no query solution|internal query planner error"),
     (
         None,
         r"too many (levels of trigger|terms|FROM)|Expression tree is too large|at most \d+ tables in a join",
@@ -45,12 +49,13 @@ SQLITE: Rules = [
         r"malformed JSON|JSON path|JSON cannot|labels must be|ESCAPE expression|pattern too complex",
     ),
     (ErrorClass.DATA, r"must be a (positive|non-negative)|non-deterministic use"),
-    (ErrorClass.INVALID, r"^(SQL|Bindings|Operational|Programming)Error"),
+    (ErrorClass.INVALID, r"^(SQL|Bindings|Operational|Programming)Error|Parse error|syntax error"),
 ]
 
 # By SQLSTATE, which stands in place of the exception's name.
 POSTGRES: Rules = [
     (None, r"^(0A|53|54|42501)"),  # Not supported, out of resources, past a limit, not allowed to.
+    (None, r"cannot affect row a second time"),
     (ErrorClass.CONSTRAINT, r"^(23|P0001)"),
     (ErrorClass.OVERFLOW, r"^22003"),
     (ErrorClass.DATA, r"^2[12]"),
@@ -61,6 +66,10 @@ POSTGRES: Rules = [
 DUCKDB: Rules = [
     *BOUNDS,
     *DECLINED,
+    (
+        None,
+        r"Cannot create index with outstanding updates|update the same row twice|Can not assign to column",
+    ),
     (None, r"^(NotImplemented|Permission|OutOfMemory)Exception"),
     (
         None,

@@ -29,6 +29,9 @@ BOUNDS = {
     "script": {"script": True, "instructions": 50_000_000, "rows": 100_000, "bytes": 10_000_000},
 }
 
+# Fifty times what SQLite needs to reach that bound on instructions. Each hang costs a hunt a few of these.
+QUICK_DEADLINE_SECONDS = 0.5
+
 # Steps that are not sent to the engine, by position, each with the observation that stands for it.
 Withheld = dict[int, Observation]
 
@@ -50,7 +53,7 @@ class SqlEngine(Adapter):
         return {"steps": self.render(plan), **BOUNDS[plan.trace.language]}
 
     def promised(self) -> Abilities:
-        semantics = frozenset({"sqlite", "portable"} if self.dialect == "sqlite" else {"portable"})
+        semantics = frozenset({"portable", "live", *(["sqlite"] if self.dialect == "sqlite" else [])})
         return Abilities(LANGUAGES, semantics, spelled_in(self.dialect) - self.lacks, self.differences)
 
 
@@ -60,6 +63,7 @@ class HostedSqlEngine(SqlEngine):
     rules: Rules = ()  # Tried before those of its dialect.
     # Its driver must be told where transactions begin and end, to give them SQLite's meaning.
     needs_transactions = False
+    quick = False  # It is embedded, and about as fast as SQLite.
     _folder: Path | None = None
 
     def start(self, spec: Spec, slot: int, launch: Launch, **hello: Any) -> None:
@@ -84,6 +88,8 @@ class HostedSqlEngine(SqlEngine):
 
     def request(self, plan: Plan) -> dict[str, Any]:
         request = super().request(plan)
+        if self.quick and not request["script"]:
+            request["deadline"] = QUICK_DEADLINE_SECONDS
         if self._folder:
             request["reopens"] = [at for at, step in enumerate(plan.steps) if step.node.kind == "reopen"]
         return request

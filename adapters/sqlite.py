@@ -34,6 +34,8 @@ def _pinned_info(spec: Spec, library: str) -> SystemInfo:
 
 
 class SQLite(HostedSqlEngine):
+    quick = True
+
     def __init__(self, spec: Spec, slot: int) -> None:
         pinned = spec.version == pinned_version()
         release = (

@@ -43,13 +43,15 @@ class Supervisor:
         self._name = str(spec)
         self._launch = launch
         self._classify = classify
-        self._deadline = float(spec.options.get("deadline", deadline))
+        self._given_deadline = float(spec.options.get("deadline", 0))
+        self._usual_deadline = deadline
         self._memory_mb = float(spec.options.get("memory", MEMORY_MB))
         greeting = {"type": "hello", "protocol": PROTOCOL, "slot": slot, "options": spec.options}
         self._hello = encode_request(greeting | (hello or {}))
         self._child: Child | None = None
         self._greeted = False
         self._wary_runs = 0
+        self._has_hung = False
         try:
             self.greeting = self._greet()
         except MachineryError as error:
@@ -59,12 +61,13 @@ class Supervisor:
         if self._wary_runs:
             self._wary_runs -= 1
             return self._step_by_step(request, patience=1)
-        seconds = self._deadline * (1 + TRACE_SHARE_PER_STEP * len(request["steps"]))
+        seconds = self._deadline(request) * (1 + TRACE_SHARE_PER_STEP * len(request["steps"]))
         observations: list[Observation] = []
         try:
             self._exchange(request, observations, stream=False, seconds=seconds, patience=1)
         except DeadlineError:
-            return self._step_by_step(request, patience=PATIENCE)
+            # Once it has truly hung, the long wait is left to `confirm`.
+            return self._step_by_step(request, patience=1 if self._has_hung else PATIENCE)
         except ChildDiedError as death:
             observations = self._step_by_step(request, patience=1)
             if not (observations and observations[-1].outcome in (Outcome.CRASH, Outcome.HANG)):
@@ -80,6 +83,9 @@ class Supervisor:
         child, self._child, self._greeted = self._child, None, False
         if child is not None:
             child.stop(gently=gently)
+
+    def _deadline(self, request: dict[str, Any]) -> float:
+        return self._given_deadline or request.get("deadline", self._usual_deadline)
 
     def _greet(self) -> Greeting:
         if self._child is None or not self._child.running:
@@ -104,11 +110,16 @@ class Supervisor:
         observations: list[Observation] = []
         try:
             self._exchange(
-                request, observations, stream=True, seconds=self._deadline * patience, patience=patience
+                request,
+                observations,
+                stream=True,
+                seconds=self._deadline(request) * patience,
+                patience=patience,
             )
         except ChildDiedError as death:
             last = Observation(Outcome.CRASH, message=without_passwords(str(death)))
         except DeadlineError:
+            self._has_hung |= patience == PATIENCE
             last = Observation(Outcome.HANG, message="no answer within the deadline")
         else:
             return observations

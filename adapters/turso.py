@@ -1,5 +1,6 @@
 """Turso, through a release of pyturso."""
 
+from ..engine.observation import ErrorClass
 from .error_classes import DECLINED
 from .releases import Package
 from .spec import Spec
@@ -9,7 +10,14 @@ PACKAGE = Package("pyturso", "turso", oldest="0.3.2", driver="turso_driver")
 
 
 class Turso(HostedSqlEngine):
-    rules = (*DECLINED, (None, r"only supported"))
+    rules = (
+        *DECLINED,
+        (None, r"JOIN requires an equality condition|No columns found to NATURAL join on"),
+        # A trigger's RAISE arrives as its bare text, and 0.3 has no classes of exception.
+        (ErrorClass.CONSTRAINT, r"Error: (refused$|Constraint: )"),
+        (ErrorClass.INVALID, r"Error: ParseError: (?!.*(JSON|overflow|ESCAPE))(?!no such (function|module))"),
+    )
+    quick = True
 
     def __init__(self, spec: Spec, slot: int) -> None:
         release = PACKAGE.release(spec)

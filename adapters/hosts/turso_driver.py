@@ -20,6 +20,8 @@ _TOUCHES_FILES = re.compile(
     r"\battach\b|\bvacuum\b.*\binto\b|\bload_extension\b|\b(read|write)file\b|\bvirtual\s+table\b.*\bcsv\b",
     re.DOTALL,
 )
+# 0.3 gives its errors as Rust prints them for debugging.
+_WRAPPED = re.compile(r'^[\w ]+: (\w+)\("(.*)"\)$', re.DOTALL)
 _FILE_WORDS = ("attach", "vacuum", "load_extension", "readfile", "writefile", "csv")
 
 
@@ -76,7 +78,7 @@ class Driver:
                 rows = cursor.fetchall() if prefix else cursor.fetchmany(most_rows)  # 0.3 has no fetchmany.
             except Exception as error:
                 cursor = connection.cursor()
-                yield {"error": type(error).__name__, "message": str(error)}
+                yield {"error": type(error).__name__, "message": _WRAPPED.sub(r"\1: \2", str(error))}
                 continue
             if len(rows) < most_rows:
                 yield rows

@@ -73,7 +73,9 @@ def _ordered_by_outputs(query: Node, order: Node) -> bool:
 def comparison_of(node: Node) -> Comparison:
     query = node.children[0] if node.kind == "watch" else node
     if query.kind not in with_role(Role.QUERY):
-        return Comparison()
+        # In RETURNING, SQLite gives 1 for a real column's 1.0 that has passed through CASE or coalesce.
+        outputs = returning.children if (returning := node.child("returning")) else ()
+        return Comparison(picks=any(output.children and output.type != "text" for output in outputs))
     kinds = {part.kind for part in walk(query)}
     order = query.child("order_by")
     by_keys = order is not None and bool(_keyed_tables(query, order))
@@ -162,6 +164,18 @@ def _in_turn(operations: tuple[Node, ...]) -> bool:
     return True
 
 
+def _upserts_once(node: Node) -> bool:
+    """Only SQLite lets one statement update a row that it has just written."""
+    upsert, names, values = node.child("do_update"), node.child("names"), node.child("values")
+    if not (upsert and names and values):
+        return True
+    places = [at for at, name in enumerate(names.children) if name.value == upsert.value]
+    keys = {
+        tuple(row.children[at].value for at in places if at < len(row.children)) for row in values.children
+    }
+    return len(keys) == len(values.children)
+
+
 def keyed_tables(trace: Trace) -> set[str]:
     return {
         str(table.value)
@@ -179,4 +193,6 @@ def well_formed(trace: Trace) -> bool:
                 return False
             if node.kind == "scalar_query" and not _one_row(node.children[0]):
                 return False
-    return trace.semantics == "sqlite" or _in_turn(trace.operations)
+    return trace.semantics == "sqlite" or (
+        _in_turn(trace.operations) and all(map(_upserts_once, trace.operations))
+    )
