@@ -39,6 +39,8 @@ MATCHES = "text pattern -> bool"
 SOME = "T T -> bool | T T T -> bool | T T T T -> bool"
 TRIMS = "text -> text | text text -> text"
 DATES = "date -> {0} | date modifier -> {0} | date modifier modifier -> {0}"
+# Postgres has no least or greatest of booleans.
+ORDERED = "int -> int | real -> real | text -> text | ~T -> T"
 WHOLE = "CAST({} AS BIGINT)"
 
 LEAVES = [
@@ -189,7 +191,10 @@ TEXT = [
     ),
     function("substring", "substring", "text int -> text | text int int -> text | blob int int -> blob"),
     function("instr", "search", "text text -> int", postgres=WHOLE.format("strpos({all})")),
-    function("replace", "search", "text text text -> text", postgres="replace({all})"),
+    function(
+        "replace", "search", "text text text -> text",
+        postgres="CASE WHEN ({1}) = '' THEN {0} ELSE replace({0}, {1}, {2}) END",
+    ),
     function("trim", "trimming", TRIMS, postgres="btrim({all})", duckdb="trim({all})"),
     function("ltrim", "trimming", TRIMS, postgres="ltrim({all})"),
     function("rtrim", "trimming", TRIMS, postgres="rtrim({all})"),
@@ -243,8 +248,8 @@ AGGREGATES = [
     aggregate("count", "count", "count({0})", "T -> int"),
     aggregate("count_distinct", "distinct aggregate", "count(DISTINCT {0})", "T -> int", simpler=("count",)),
     aggregate("count_filter", "filtered aggregate", "count({0}) FILTER (WHERE {1})", "T bool -> int"),
-    aggregate("min", "min or max", "min({0})", "T -> T", picks=True),
-    aggregate("max", "min or max", "max({0})", "T -> T", picks=True),
+    aggregate("min", "min or max", "min({0})", ORDERED, picks=True),
+    aggregate("max", "min or max", "max({0})", ORDERED, picks=True),
     aggregate("sum", "sum", "sum({0})", "int -> int", postgres=WHOLE.format("sum({0})"), approximate=True),
     aggregate(
         "sum_distinct",
@@ -281,8 +286,8 @@ WINDOWS = [
     window("rank", "ranking", "rank()", "-> int"),
     window("dense_rank", "ranking", "dense_rank()", "-> int"),
     window("count", "window aggregate", "count({0})", "T -> int"),
-    window("min", "window aggregate", "min({0})", "T -> T", picks=True),
-    window("max", "window aggregate", "max({0})", "T -> T", picks=True),
+    window("min", "window aggregate", "min({0})", ORDERED, picks=True),
+    window("max", "window aggregate", "max({0})", ORDERED, picks=True),
     window(
         "sum",
         "window aggregate",
