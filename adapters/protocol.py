@@ -32,6 +32,7 @@ class Greeting(Struct, frozen=True):
     constructs: tuple[str, ...] | None = None
     differences: tuple[Difference, ...] = ()
     recovers: bool = False  # It can go on after it has answered `crash` or `hang`.
+    instances: int = 0  # How many may run a trace at once in the whole farm. 0 is any number.
     details: dict[str, Any] = {}  # Between one adapter and its own driver.
 
 

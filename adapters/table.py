@@ -33,6 +33,7 @@ class Entry(Struct, frozen=True):
 
 
 CHILD: Options = {"deadline": float, "memory": float}  # In seconds and in MB.
+OWN_CODE: Options = {"instances": float, "scratch": str, **CHILD}
 SWITCH = ("on", "off")
 STORAGE: Options = {"storage": ("memory", "file")}
 SQLITE: Options = {
@@ -42,6 +43,7 @@ SQLITE: Options = {
     **STORAGE,
     **CHILD,
 }
+LIVE: Options = {"watches": ("live", "fresh"), **CHILD}
 
 ADAPTERS: dict[str, Entry] = {
     "sqlite": Entry(
@@ -66,6 +68,21 @@ ADAPTERS: dict[str, Entry] = {
         "postgresql://user@host/database",
         "A scratch schema on your Postgres server",
     ),
+    "powersync": Entry(
+        "sync.powersync:PowerSync",
+        Form.RELEASE,
+        "powersync@0.36.0?edition=3",
+        "PowerSync's sync rules, from 0.34.1",
+        {"edition": ("1", "2", "3"), "evaluator": ("javascript", "sqlite"), **CHILD},
+    ),
+    "zero": Entry("sync.zero:Zero", Form.RELEASE, "zero@1.6.1", "Zero's client, from 0.17", LIVE),
+    "tanstack-db": Entry(
+        "sync.tanstack:TanStackDb", Form.RELEASE, "tanstack-db@0.9.2", "TanStack DB, from 0.5.12", LIVE
+    ),
+    "dexie": Entry("sync.dexie:Dexie", Form.RELEASE, "dexie@4.0.8", "Dexie's liveQuery, from 4.0.7", LIVE),
+    "node": Entry(
+        "sync.node_file:NodeFile", Form.CODE, "node:./file.mjs", "Your own adapter, in JavaScript", LIVE
+    ),
     "dbapi": Entry(
         "dbapi:DbApi",
         Form.CODE,
@@ -73,12 +90,29 @@ ADAPTERS: dict[str, Entry] = {
         "Any PEP 249 driver",
         {"dialect": ("sqlite", "postgres", "duckdb"), **CHILD, "dsn": str},
     ),
+    "python": Entry(
+        "calls.python:PythonClass", Form.CODE, "python:MODULE:CLASS", "Your own Python class", OWN_CODE
+    ),
+    "node": Entry(
+        "calls.node:NodeCalls", Form.CODE, "node:./file.mjs", "Your own JavaScript module", OWN_CODE
+    ),
+    "cmd": Entry(
+        "calls.command:Command",
+        Form.CODE,
+        "cmd:./program",
+        "Any program that speaks the line protocol",
+        OWN_CODE,
+    ),
+    "http": Entry("calls.service:Service", Form.URL, "http://host:port", "A service, under a calls contract"),
+    "none": Entry(
+        "calls.nothing:NoReference", Form.RELEASE, "none", "No reference: a calls contract's invariants alone"
+    ),
     "mutant": Entry(
         "mutant:Mutant", Form.CHOICE, "mutant:stale-cache", "SQLite with planted faults, joined by +", CHILD
     ),
 }
 
-SCHEMES = {"postgres": "postgresql", "postgresql": "postgresql"}
+SCHEMES = {"postgres": "postgresql", "postgresql": "postgresql", "http": "http", "https": "http"}
 
 
 @cache

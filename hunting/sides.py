@@ -38,6 +38,8 @@ def open_bench(reference: str, target: str, *, slot: int = 0, declared: bool = T
             return stack.enter_context(closing(open_system(spec, slot=2 * slot + offset, in_process=trusted)))
 
         ours, theirs = side(reference, 1, trusted=True), side(target, 0, trusted=False)
+        if theirs.abilities.languages == {"calls"} and ours.info.engine == DEFAULT_REFERENCE:
+            ours, shaken = side("none", 1, trusted=True), None  # SQLite knows no one's calls.
         yield Bench(
             ours,
             theirs,
@@ -55,6 +57,10 @@ def fitting(bench: Bench, contracts: Sequence[Contract] | None = None) -> list[C
         if bench.palette(contract) is None:
             cure = f" These do: {', '.join(other.name for other in fit)}." if fit else ""
             raise InputError(f'the contract "{contract.name}" does not fit both {sides}.{cure}')
+    if not fit and "calls" in bench.reference.abilities.languages & bench.target.abilities.languages:
+        from .own_systems import ready_contracts  # Slow to import, and SQL has no use for it.
+
+        return ready_contracts(bench, contracts or ())
     if not (contracts or fit):
         raise InputError(f"no built-in contract fits both {sides}. Name your own with --contract.")
     return list(contracts or fit)

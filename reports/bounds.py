@@ -60,6 +60,7 @@ def haul_document(haul: Haul, paths: dict[str, list[Path]]) -> dict[str, Any]:
     return {
         "verdict": haul.verdict,
         "reason": haul.doubt if haul.verdict is Verdict.INCONCLUSIVE else "",
+        "problems": sorted(report.problems),
         "bounds": bounds(haul),
         "reference": haul.reference.spec,
         "target": haul.target.spec,

@@ -80,7 +80,8 @@ def send(message: dict[str, Any]) -> None:
 
 def _refuse(error: BaseException) -> None:
     traceback.print_exc()
-    send({"failed": f"{type(error).__name__}: {error}"})
+    worded = type(error).__module__.startswith(PACKAGE)  # A driver's own error is already a sentence.
+    send({"failed": str(error) if worded else f"{type(error).__name__}: {error}"})
 
 
 def serve(module: Any) -> None:

@@ -9,7 +9,7 @@ from ..contract import Compare, Contract
 from ..observation import Kind, Mismatch, Observation, Outcome
 from ..oracle import Judgement
 from ..trace import Plan, Step
-from .declarations import HOLDS, Catalogue, Operation, Schema, catalogue_of
+from .declarations import HOLDS, Catalogue, Schema, catalogue_of
 from .matching import Matcher
 from .nodes import field_path, name_of
 from .schemas import fits
@@ -25,6 +25,7 @@ _MISFITS = frozenset(
     {"TypeError", "AttributeError", "NameError", "NotImplementedError", "ReferenceError"}
     | {"401", "403", "405", "415", "429", "500", "501", "502", "503", "504"}
 )
+_WRONG_VALUES = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS, Kind.VALUE_DRIFT, Kind.ORDERING_DRIFT)
 _FATAL = (Outcome.CRASH, Outcome.HANG)
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -88,14 +89,6 @@ class Judge:
         return Kind.ORDERING_DRIFT if reordered else Kind.VALUE_DRIFT
 
 
-def _broken(operation: Operation | None, got: Observation, *, invariant: bool) -> bool:
-    if operation is None or operation.expect is None:
-        return False
-    if got.outcome is Outcome.ERROR:
-        return invariant and got.error == "AssertionError"
-    return got.outcome is Outcome.VALUE and not fits(operation.expect, got.value)
-
-
 def _count(judgement: Judgement, wanted: Observation, got: Observation) -> None:
     judgement.operations += 1
     if got.outcome is Outcome.VALUE:
@@ -113,43 +106,56 @@ def _shows_state(plan: Plan, position: int, actual: list[Observation], catalogue
     return bool(step.probe and writes) and not actual[writes[-1]].succeeded
 
 
+def _mismatch(
+    comparer: Judge, catalogue: Catalogue, step: Step, wanted: Observation, got: Observation
+) -> tuple[Kind, Observation] | None:
+    """How the target's answer is wrong, and what was expected of it."""
+    name = name_of(step.node)
+    expect = catalogue.operations[name].expect if name in catalogue.operations else None
+    if got.outcome in _FATAL:
+        return Kind(got.outcome.value), wanted
+    asserted = name in catalogue.invariants and got.error == "AssertionError"
+    if expect is not None and (asserted or (got.outcome is Outcome.VALUE and not fits(expect, got.value))):
+        return Kind.VALUE_DRIFT, _expectation(expect)
+    if (
+        name in catalogue.invariants
+        or wanted == NO_OPINION
+        or Outcome.UNSUPPORTED in (wanted.outcome, got.outcome)
+    ):
+        return None
+    kind = comparer.differ(step, wanted, got)
+    return (kind, wanted) if kind else None
+
+
 def judge(
     plan: Plan, contract: Contract, expected: list[Observation], actual: list[Observation]
 ) -> Judgement:
+    """It stops at the first mismatch: a read may change a system too, by filling a cache."""
     catalogue, rules = catalogue_of(contract), contract.compare
     judgement, comparer = Judgement(), Judge(catalogue, rules)
     for position, (step, wanted, got) in enumerate(zip(plan.steps, expected, actual, strict=False)):
         name = name_of(step.node)
-        operation, invariant = catalogue.operations.get(name), name in catalogue.invariants
         if wanted.outcome in _FATAL:
             judgement.reference_failed = f"the reference had a {wanted.outcome} in {name}: {wanted.message}"
             break
         if not (step.probe or name in catalogue.probes or got.error == UNBOUND):
             _count(judgement, wanted, got)
-        kind = None
-        if got.outcome in _FATAL:
-            kind = Kind(got.outcome.value)
-        elif _broken(operation, got, invariant=invariant):
-            assert operation and operation.expect is not None
-            kind, wanted = Kind.VALUE_DRIFT, _expectation(operation.expect)
-        elif invariant and got.outcome is Outcome.ERROR and not step.node.children:
-            judgement.reference_failed = (
-                f"the invariant {name} could not be checked: {got.error}: {got.message}"
-            )
-            break
-        elif got.outcome is Outcome.UNSUPPORTED or (wanted.outcome is Outcome.UNSUPPORTED and not invariant):
-            judgement.unsupported += 1
-            if step.writes:
-                break
-        elif not (invariant or wanted == NO_OPINION) and (kind := comparer.differ(step, wanted, got)):
-            if wanted.error in rules.unspecified_errors or got.error in rules.unspecified_errors:
-                judgement.unspecified += 1
-                if step.writes:
-                    break
-                continue
-        if kind:
-            if kind not in (Kind.CRASH, Kind.HANG, Kind.ERROR_ASYMMETRY):
-                kind = Kind.STATE_DIVERGENCE if _shows_state(plan, position, actual, catalogue) else kind
+        found = _mismatch(comparer, catalogue, step, wanted, got)
+        if found and {wanted.error, got.error}.isdisjoint(rules.unspecified_errors):
+            kind, wanted = found
+            if kind in _WRONG_VALUES and _shows_state(plan, position, actual, catalogue):
+                kind = Kind.STATE_DIVERGENCE
             judgement.mismatches.append(Mismatch(kind, position, step.index, step.probe, wanted, got))
             break
+        invariant = name in catalogue.invariants
+        if invariant and got.outcome is Outcome.ERROR and not step.node.children:
+            judgement.reference_failed = f"{name} could not be checked: {got.error}: {got.message}"
+            break
+        declined = got.outcome is Outcome.UNSUPPORTED or (
+            wanted.outcome is Outcome.UNSUPPORTED and not invariant
+        )
+        judgement.unspecified += bool(found)
+        judgement.unsupported += declined
+        if step.writes and (found or declined):
+            break  # The two sides no longer hold the same data.
     return judgement

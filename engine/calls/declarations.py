@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ..contract import Contract
 from ..errors import InputError
+from ..tree import literal
 
 Schema = dict[str, Any]
 Length = Annotated[int, Meta(ge=1, le=2000)]
@@ -61,6 +62,7 @@ class Declarations(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     probes: dict[str, Operation] = {}
     invariants: dict[str, Operation] = {}
     definitions: dict[str, Schema] = {}
+    values: Annotated[tuple[Any, ...], Meta(max_length=1000)] = ()  # Worth trying wherever they fit.
     length: tuple[Length, Length] = (40, 160)
 
 
@@ -69,6 +71,7 @@ class Catalogue:
 
     def __init__(self, declared: Declarations) -> None:
         self.length = declared.length
+        self.values = tuple(map(literal, declared.values))
         self.invariants = frozenset(declared.invariants)
         self.probes = frozenset(declared.probes) | self.invariants
         everything = {

@@ -7,7 +7,7 @@ from ..trace import Trace
 from ..tree import Node
 from .declarations import Catalogue, Operation, handle_in
 from .nodes import calls_trace, handle_node, kind_of, template
-from .shapes import Memory, shape_of
+from .shapes import OPTIONAL_SHARE, Memory, shape_of
 
 # Each trace takes one of each. Few fresh values make calls collide; many fill a system to its limits.
 FRESH_SHARES = (0.05, 0.15, 0.3, 0.7)
@@ -17,7 +17,6 @@ WRITE_SHARES = (0.4, 0.55, 0.8)
 KEPT_SHARES = (1.0, 1.0, 0.7)
 # Asking again is what shows a stale answer.
 REPEAT_SHARE = 0.4
-OPTIONAL_SHARE = 0.6
 NEWEST_HANDLE_SHARE = 0.4
 
 
@@ -84,7 +83,8 @@ def _chosen(catalogue: Catalogue, avoid: frozenset[str], random: Random) -> list
 
 def generate(catalogue: Catalogue, avoid: frozenset[str], random: Random) -> Trace:
     callers = _chosen(catalogue, avoid, random)
-    memory = Memory(random, fresh=random.choice(FRESH_SHARES), wild=random.choice(WILD_SHARES))
+    fresh, wild = random.choice(FRESH_SHARES), random.choice(WILD_SHARES)
+    memory = Memory(random, fresh=fresh, wild=wild, hints=catalogue.values)
     write_share = random.choice(WRITE_SHARES)
     handles: dict[str, list[Node]] = {}
     calls: list[Node] = []

@@ -67,9 +67,9 @@ class _Story:
             return f"succeeds instead of failing with {expected.error}"
         return f"fails with {actual.error}" + ("" if expected.succeeded else f" instead of {expected.error}")
 
-    @property
-    def title(self) -> str:
+    def title(self, catalogue: Catalogue) -> str:
         wrong = "is stale" if self.stale and self.wrong == "is wrong" else self.wrong
+        wrong = "does not hold" if name_of(self.last) in catalogue.invariants else wrong
         after = f" after {'a failed ' * self.change_failed}{self.change}" if self.change else ""
         return f"{name_of(self.last)} {wrong}{after}"
 
@@ -180,5 +180,6 @@ def identify_calls(bench: Bench, trial: Trial, contract: Contract) -> tuple[Tria
     constants = (node for call in story.calls for node in walk(call) if node.kind in SCALARS)
     classes = sorted({name for node in constants for name in value_classes(value_of(node))})
     essentials = (*sorted({call.kind for call in story.calls}), *classes)
-    variant = short_hash([cause, story.title, sorted({call.kind for call in story.calls})])
-    return trial, Fingerprint(RECIPE, short_hash(cause), variant, story.title, essentials)
+    title = story.title(catalogue_of(contract))
+    variant = short_hash([cause, title, sorted({call.kind for call in story.calls})])
+    return trial, Fingerprint(RECIPE, short_hash(cause), variant, title, essentials)

@@ -1,6 +1,7 @@
 """Calls as a language."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from random import Random
 
 from ..contract import Contract
@@ -47,7 +48,7 @@ class Calls(Language):
             (kind, seen.error if seen.outcome is Outcome.ERROR else "ok")
             for kind, seen in zip(kinds, observations, strict=False)
         }
-        pairs = set(zip(kinds, kinds[1:], strict=False))
+        pairs = set(pairwise(kinds))
         return {f"{kind} {ending}" for kind, ending in endings} | {f"{a} then {b}" for a, b in pairs}
 
     def reachable(self, contract: Contract) -> Iterable[str]:

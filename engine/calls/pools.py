@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..errors import InputError
-from ..tree import Node, literal
+from ..tree import Node, literal, value_of
 from .declarations import Schema
 from .schemas import exact, fits, text_of
 
@@ -22,6 +22,7 @@ DRAWS = 32
 DRAW_BYTES = 8192  # The most that Hypothesis reads for one value.
 # Where a schema sets no bound. Past 32 bits, and still exact in a double once thousands are added up.
 NUMBER_LIMIT = 2**32
+SCALES = (100, 1000, 10_000)
 LONGEST_TEXT = 10_000
 
 _PLAIN: dict[str, list[Any]] = {
@@ -137,16 +138,19 @@ def _bounds(schema: Schema) -> list[Any]:
     return values
 
 
-def _bounded(schema: Schema) -> Schema:
-    if {"integer", "number"}.isdisjoint(types_of(schema)):
-        return schema
-    low = schema.get("minimum", schema.get("exclusiveMinimum"))
-    high = schema.get("maximum", schema.get("exclusiveMaximum"))
-    # A sum of larger reals would lose its last decimals to the order of adding.
-    limit = 10**4 if "number" in types_of(schema) else NUMBER_LIMIT
-    lower = {"minimum": min(high or 0, 0) - limit} if low is None else {}
-    upper = {"maximum": max(low or 0, 0) + limit} if high is None else {}
-    return schema | lower | upper
+def _scales(schema: Schema) -> list[Schema]:
+    """The schema at several sizes. Numbers drawn evenly from a wide range would all be huge."""
+    types = types_of(schema)
+    if {"integer", "number"}.isdisjoint(types):
+        return [schema]
+    low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+    high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+    centre = min(max(0, low), high)
+    # A sum of large reals would lose its last decimals to the order of adding.
+    widths = (*SCALES, *([] if "number" in types else [NUMBER_LIMIT]))
+    spans = [(max(low, centre - w // 8), min(high, centre + w)) for w in widths]
+    spans += [(low, high)] if math.isfinite(high - low) else []
+    return [schema | {"minimum": least, "maximum": most} for least, most in dict.fromkeys(spans)]
 
 
 def _from_hypothesis(schema: Schema, codec: str) -> list[Any]:
@@ -160,7 +164,7 @@ def _from_hypothesis(schema: Schema, codec: str) -> list[Any]:
     with suppress(HypothesisException):
 
         @settings(database=None, deadline=None)
-        @given(from_schema(_bounded(schema), custom_formats=formats, allow_x00=False, codec=codec))
+        @given(from_schema(schema, custom_formats=formats, allow_x00=False, codec=codec))
         def collect(value: Any) -> None:
             values.append(value)
 
@@ -176,7 +180,11 @@ def _drawn(schema: Schema) -> list[Any]:
         return []
     # In JSON Schema \d and \w are ASCII. Other characters come from the edges, unless only they will do.
     with _hypothesis_at_home():
-        return _from_hypothesis(schema, "ascii") or _from_hypothesis(schema, "utf-8")
+        return [
+            value
+            for scaled in _scales(schema)
+            for value in _from_hypothesis(scaled, "ascii") or _from_hypothesis(scaled, "utf-8")
+        ]
 
 
 def _fitting(schema: Schema, values: Iterable[Any]) -> tuple[Node, ...]:
@@ -210,3 +218,16 @@ def _pool(text: str) -> Pool:
 
 def pool_of(schema: Schema) -> Pool:
     return _pool(text_of(schema))
+
+
+def hinted(schema: Schema, hints: Iterable[Node]) -> tuple[Node, ...]:
+    """Those of the contract's own values that fit, and each number's neighbours."""
+    values: list[Any] = []
+    numeric, step = not {"integer", "number"}.isdisjoint(types_of(schema)), step_of(schema)
+    for hint in hints:
+        value: Any = value_of(hint)
+        if numeric and hint.kind in ("integer", "real") and math.isfinite(value):
+            values += [as_number(schema, exact(value) + offset * step) for offset in (0, 1, -1)]
+        else:
+            values.append(value)
+    return () if has_format(schema) else _fitting(schema, values)

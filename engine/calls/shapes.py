@@ -1,25 +1,31 @@
 """Draws values for a schema. Objects and lists are built from parts, so that each part can be reused."""
 
 import json
-from functools import lru_cache
+from functools import lru_cache, partial
 from random import Random
 from typing import Protocol
 
 from ..tree import Node
 from .declarations import Schema
-from .pools import pool_of
+from .pools import hinted, pool_of
 from .schemas import text_of
 
 _OBJECT_KEYS = {"type", "properties", "required", "additionalProperties"}
 _ARRAY_KEYS = {"type", "items", "minItems", "maxItems", "uniqueItems"}
 _MOST_EXTRA_ITEMS = 4
-_OPTIONAL_SHARE = 0.6
+OPTIONAL_SHARE = 0.6
+# Of reused values, those that an argument of the same name had. The rest cross over: `to` takes a `source`.
+_NAMESAKE_SHARE = 0.75
+# Of the values that are not plain, those that the contract names, and then those at an edge.
+_HINTED_SHARE = 0.3
+_EDGE_SHARE = 0.6
 
 
 class Memory:
     """The values of one trace. Bugs live where calls meet, so most values have been used before."""
 
-    def __init__(self, random: Random, *, fresh: float, wild: float) -> None:
+    def __init__(self, random: Random, *, fresh: float, wild: float, hints: tuple[Node, ...] = ()) -> None:
+        self.hints = hints
         self.random = random
         self.fresh = fresh  # The share of values that are not reused.
         self.wild = wild  # The share of those that are not plain.
@@ -35,19 +41,22 @@ class _Pooled:
     def __init__(self, schema: Schema) -> None:
         self._key = text_of(schema)
         self._pool = pool_of(schema)
+        self._hinted = lru_cache(maxsize=8)(partial(hinted, schema))
         self._few = self._pool.edges is self._pool.drawn  # Such as a flag, which reuse would only freeze.
 
     def draw(self, memory: Memory, name: str) -> Node:
         chance, pool = memory.random.random, self._pool
         namesakes = memory.by_name.setdefault((name, self._key), [])
         kin = memory.by_schema.setdefault(self._key, [])
-        earlier = namesakes if namesakes and chance() < 0.75 else kin
+        earlier = namesakes if namesakes and chance() < _NAMESAKE_SHARE else kin
         if earlier and not self._few and chance() > memory.fresh:
             values = earlier
         elif chance() > memory.wild:
             values = pool.plain
+        elif memory.hints and chance() < _HINTED_SHARE:
+            values = self._hinted(memory.hints) or pool.edges
         else:
-            values = pool.edges if chance() < 0.7 else pool.drawn
+            values = pool.edges if chance() < _EDGE_SHARE else pool.drawn
         node = values[int(chance() * len(values))]
         if node not in namesakes:
             namesakes.append(node)
@@ -74,7 +83,7 @@ class _Record:
         members = tuple(
             Node("member", "", key, (shape.draw(memory, key),))
             for key, shape in self._fields
-            if key in self._required or memory.random.random() < _OPTIONAL_SHARE
+            if key in self._required or memory.random.random() < OPTIONAL_SHARE
         )
         return Node("object", "json", None, members)
 

@@ -65,7 +65,8 @@ def _plainer_texts(text: str) -> Iterator[str]:
         width //= 2
     yield "a" * len(text)
     for at, character in enumerate(text[:16]):
-        yield from (text[:at] + plain + text[at + 1 :] for plain in "aA0" if plain != character)
+        plainer = "a0" if character.isdigit() else "aA"
+        yield from (text[:at] + plain + text[at + 1 :] for plain in plainer if plain != character)
 
 
 def _alternatives(node: Node, schema: Schema) -> Iterator[Node]:

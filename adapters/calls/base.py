@@ -1,0 +1,125 @@
+"""What all adapters of calls share, and what those in a child process do."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from ...engine import values
+from ...engine.calls import pools
+from ...engine.calls.declarations import catalogue_of
+from ...engine.calls.nodes import field_path, name_of, show_call, style_of
+from ...engine.calls.steadiness import sample_plans
+from ...engine.contract import Contract
+from ...engine.errors import InputError
+from ...engine.observation import Observation, Outcome
+from ...engine.system import Abilities, SystemInfo
+from ...engine.trace import Plan
+from ...engine.tree import value_of
+from ...toolbox.settings import settings
+from ..adapter import Adapter
+from ..child import Launch
+from ..environment import callers_environment
+from ..spec import Spec
+from ..supervisor import Supervisor
+from .scratch import scratch_url
+from .turns import Turns
+
+# A call may well reach a database over a network.
+DEADLINE_SECONDS = 5.0
+
+
+class CallsAdapter(Adapter):
+    abilities = Abilities(frozenset({"calls"}))
+
+    def __init__(self, spec: Spec, slot: int) -> None:
+        pools.keep_tables_in(settings().cache / "hypothesis")
+
+    def render(self, plan: Plan) -> list[str]:
+        return plan.spell(show_call)
+
+    def check_fit(self, contract: Contract, *, as_reference: bool) -> None:
+        """Raise InputError if the contract declares a call that cannot be made here."""
+
+
+def wire_steps(plan: Plan) -> list[dict[str, Any]]:
+    """The steps of a `run` request. A handle is the position of the step that bound it, then its fields."""
+    steps: list[dict[str, Any]] = []
+    positions: dict[Any, int] = {}
+    for position, planned in enumerate(plan.steps):
+        call, arguments = planned.node, {}
+        step: dict[str, Any] = {"call": name_of(call), "arguments": arguments}
+        for member in call.children:
+            node = member.children[0]
+            if node.kind == "handle":
+                if node.value not in positions:
+                    raise InputError(f"{show_call(call)} uses a handle that no earlier call binds.")
+                arguments[member.value] = None  # Keeps its place among positional arguments.
+                step.setdefault("handles", {})[member.value] = [positions[node.value], *field_path(node.type)]
+            else:
+                arguments[member.value] = node.value if node.kind == "text" else values.tag(value_of(node))
+        if " " in call.type:
+            step["style"] = style_of(call).value
+        if call.binds:
+            positions[call.binds] = position
+        steps.append(step)
+    return steps
+
+
+def content_version(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:12]
+
+
+class HostedCalls(CallsAdapter):
+    """The user's code in a child. `resource` names what a limit on instances is a limit for."""
+
+    def start(
+        self,
+        spec: Spec,
+        slot: int,
+        command: Sequence[str],
+        resource: str,
+        hello: dict[str, Any] | None = None,
+    ) -> None:
+        with ExitStack() as stack:
+            scratch = spec.options.get("scratch")
+            extra = {"COUNTERFARM_SCRATCH_URL": stack.enter_context(scratch_url(scratch))} if scratch else {}
+
+            def launch(seat: int) -> Supervisor:
+                # A fixed hash seed makes both sides, and every replay, walk a set in the same order.
+                environment = {"PYTHONHASHSEED": "0", **callers_environment(seat), **extra}
+                return Supervisor(spec, seat, Launch(command, environment), hello, deadline=DEADLINE_SECONDS)
+
+            limit = int(float(spec.options.get("instances", 0)))
+            self.supervisor = launch(slot % limit if limit else slot)
+            stack.callback(lambda: self.supervisor.close())
+            if not limit and (limit := self.supervisor.greeting.instances) and slot >= limit:
+                self.supervisor.close()
+                self.supervisor = launch(slot % limit)
+            self._turns = Turns(resource, slot, limit)
+            stack.callback(self._turns.close)
+            self._held = stack.pop_all()
+
+    def name(self, spec: Spec, version: str) -> None:
+        self.info = SystemInfo(f"{spec.name}:{spec.address}", version, str(spec), spec.address)
+
+    def check_fit(self, contract: Contract, *, as_reference: bool) -> None:
+        excused = catalogue_of(contract).invariants if as_reference else ()
+        for plan in sample_plans(contract):
+            for step, answer in zip(plan.steps, self.run(plan), strict=False):
+                if answer.outcome is Outcome.UNSUPPORTED and name_of(step.node) not in excused:
+                    raise InputError(f'{self.info.label} does not fit "{contract.name}": {answer.message}.')
+
+    def _ask(self, send: Callable[[dict[str, Any]], list[Observation]], plan: Plan) -> list[Observation]:
+        with self._turns.take():
+            return send({"steps": wire_steps(plan)})
+
+    def run(self, plan: Plan) -> list[Observation]:
+        return self._ask(self.supervisor.run, plan)
+
+    def confirm(self, plan: Plan) -> list[Observation]:
+        return self._ask(self.supervisor.confirm, plan)
+
+    def close(self) -> None:
+        self._held.close()

@@ -1,0 +1,40 @@
+"""`node:./file.mjs`, or `node:./file.mjs:Export`: a JavaScript class whose methods are the operations."""
+
+import re
+from pathlib import Path
+
+from ...engine.errors import InputError
+from ..spec import Spec
+from ..sync.node_engine import host_import, node_command
+from .base import HostedCalls, content_version
+
+
+def file_and_export(spec: Spec) -> tuple[str, str]:
+    named = re.fullmatch(r"(.+):([A-Za-z_$][\w$]*)", spec.address, re.ASCII)
+    return (named[1], named[2]) if named else (spec.address, "default")
+
+
+class NodeCalls(HostedCalls):
+    def __init__(self, spec: Spec, slot: int) -> None:
+        super().__init__(spec, slot)
+        written, name = file_and_export(spec)
+        file = Path(written).expanduser().resolve()
+        if not file.is_file():
+            raise InputError(f"{spec}: cannot import {written}: there is no such file.")
+        lines = [
+            host_import("serve", "host.mjs"),
+            host_import("openCalls", "calls.mjs"),
+            "await serve(openCalls);",
+        ]
+        hello = {"url": file.as_uri(), "file": written, "name": name}
+        self.start(spec, slot, node_command("\n".join(lines)), file.name, hello)
+        self.name(spec, content_version(file))
+
+
+def open_if_calls(spec: Spec, slot: int) -> NodeCalls | None:
+    """None when the module is a sync engine."""
+    system = NodeCalls(spec, slot)
+    if "calls" in system.supervisor.greeting.languages:
+        return system
+    system.close()
+    return None

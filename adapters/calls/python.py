@@ -1,0 +1,65 @@
+"""`python:MODULE:CLASS`, or `python:./file.py:CLASS`: a plain class whose methods are the operations."""
+
+import sys
+
+import msgspec
+
+from ...engine.calls.declarations import Operation, Style, catalogue_of
+from ...engine.calls.inference import Method, Side
+from ...engine.contract import Contract
+from ...engine.errors import InputError, did_you_mean
+from ..spec import Spec
+from ..sql import python_host
+from .base import HostedCalls
+
+
+def module_and_class(spec: Spec) -> tuple[str, str]:
+    module, _, name = spec.address.rpartition(":")
+    dotted = name.split(".") + ([] if module.endswith(".py") else module.split("."))
+    if not all(map(str.isidentifier, dotted)):
+        raise InputError(f"{spec}: write it as python:MODULE:CLASS, or python:./file.py:CLASS.")
+    return module, name
+
+
+def _misfit(operation: Operation, method: Method) -> str:
+    names = [parameter.name for parameter in method.parameters]
+    needed = [parameter.name for parameter in method.parameters if not parameter.optional]
+    if method.property != (operation.style is Style.PROPERTY):
+        return f"is {'' if method.property else 'not '}a property"
+    if operation.style is Style.POSITIONAL:
+        enough = len(needed) <= len(operation.arguments) and (
+            method.variadic or len(operation.arguments) <= len(names)
+        )
+        return "" if enough else f"takes {len(names)} arguments, not {len(operation.arguments)}"
+    for key in operation.arguments:
+        if key not in names and not method.variadic:
+            return f'takes no argument "{key}". It takes {", ".join(names) or "none"}'
+    lacking = [key for key in needed if key not in operation.arguments or key in operation.optional]
+    return f'always needs the argument "{lacking[0]}"' if lacking else ""
+
+
+class PythonClass(HostedCalls):
+    def __init__(self, spec: Spec, slot: int) -> None:
+        super().__init__(spec, slot)
+        module, name = module_and_class(spec)
+        # A test runner puts folders on this path that PYTHONPATH does not name.
+        hello = {"module": module, "class": name, "path": sys.path}
+        self.start(spec, slot, python_host("python_driver", isolated=False), module, hello)
+        self.name(spec, self.supervisor.greeting.version)
+        details = self.supervisor.greeting.details
+        self.described = msgspec.convert({"label": self.info.label, **details}, Side)
+        self._forwards = details["open"]  # It has __getattr__, so it may answer to any name.
+
+    def check_fit(self, contract: Contract, *, as_reference: bool) -> None:
+        catalogue, methods = catalogue_of(contract), self.described.methods
+        for name, operation in catalogue.operations.items():
+            if as_reference and name in catalogue.invariants:
+                continue
+            if name in methods:
+                if misfit := _misfit(operation, methods[name]):
+                    raise InputError(f'{self.info.label} does not fit "{contract.name}": {name} {misfit}.')
+            elif not self._forwards and operation.style is not Style.PROPERTY:
+                hint = did_you_mean(name, methods)
+                raise InputError(
+                    f'{self.info.label} has no method "{name}", which "{contract.name}" declares.{hint}'
+                )

@@ -1,0 +1,115 @@
+"""What `http://host:port?options` says, and the request that a call makes."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from msgspec import Struct
+
+from ...engine.calls.routes import PLACEHOLDER, Route, parse_route
+from ...engine.errors import InputError, did_you_mean
+from ..spec import Spec
+
+OPTIONS = ("reset", "header", "database", "instances", "deadline")
+SLOT_HEADER = "Counterfarm-Slot"
+
+_WITH_BODY = ("POST", "PUT", "PATCH")
+
+
+class Address(Struct, frozen=True):
+    """`base` and `database` may hold {slot}. `headers` maps a header to the variable that holds its value."""
+
+    base: str
+    reset: Route | None
+    headers: dict[str, str]
+    database: str
+    instances: int
+    deadline: float
+
+
+def _positive(options: dict[str, str], key: str, default: int, spec: Spec) -> int:
+    if not re.fullmatch(r"[1-9]\d{0,4}", options.get(key, str(default)), re.ASCII):
+        raise InputError(f'{spec}: {key} must be a whole number above 0, not "{options[key]}".')
+    return int(options.get(key, default))
+
+
+def address_of(spec: Spec) -> Address:
+    base, _, query = spec.address.partition("?")
+    try:
+        parts = urlsplit(base.replace("{slot}", "0"))
+        if not parts.hostname or parts.port == 0:
+            raise ValueError("there is no host")
+    except ValueError as error:
+        raise InputError(f"{spec}: not a URL: {error}. Write it as http://host:port.") from error
+    if parts.username is not None:
+        raise InputError(f"{spec}: give credentials from the environment: ?header=Authorization:VARIABLE.")
+    options, headers = {}, {}
+    for key, value in parse_qsl(query, keep_blank_values=True):
+        key = key.lower()
+        if key not in OPTIONS:
+            cure = did_you_mean(key, OPTIONS) or f" It takes {', '.join(OPTIONS)}."
+            raise InputError(f'{base}: a service has no option "{key}".{cure}')
+        if key != "header":
+            options[key] = value
+        elif header := re.fullmatch(r"([\w-]+):([A-Za-z_]\w*)", value, re.ASCII):
+            headers[header[1]] = header[2]
+        else:
+            raise InputError(
+                f"{base}: write header=NAME:VARIABLE, where the variable holds the header's value."
+            )
+    if "://" in options.get("database", ""):
+        raise InputError(
+            f"{base}: database takes an SQLite file, or the name of a variable that holds a URL."
+        )
+    reset = options.get("reset", "/reset")
+    return Address(
+        base=base.rstrip("/"),
+        reset=None if reset.lower() == "none" else parse_route(reset if " " in reset else f"POST {reset}"),
+        headers=headers,
+        database=options.get("database", ""),
+        instances=_positive(options, "instances", 1, spec),
+        deadline=_positive(options, "deadline", 20, spec),
+    )
+
+
+class Request(Struct, frozen=True):
+    """`path` still has its placeholders. `body` is absent or one value, which may be null."""
+
+    method: str
+    path: str
+    in_path: dict[str, Any]
+    query: list[tuple[str, Any]]
+    body: tuple[Any, ...]
+
+    @property
+    def target(self) -> str:
+        def segment(found: re.Match[str]) -> str:
+            text = as_text(self.in_path[found[1]])
+            return quote(text, safe="") if text.strip(".") else text.replace(".", "%2E")
+
+        query = urlencode([(key, as_text(value)) for key, value in self.query], quote_via=quote)
+        return PLACEHOLDER.sub(segment, self.path) + (f"?{query}" if query else "")
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def request_of(route: Route, arguments: dict[str, Any]) -> Request:
+    if missing := set(route.in_path) - arguments.keys():
+        raise InputError(f"{route.method} {route.path} needs the argument {min(missing)}.")
+    query = []
+    for key, written in route.query:
+        named = PLACEHOLDER.fullmatch(written)
+        query.append((key, arguments.get(named[1]) if named else written))
+    rest = {key: value for key, value in arguments.items() if key not in route.placed}
+    body: tuple[Any, ...] = ()
+    if route.body or route.method not in _WITH_BODY:
+        query += rest.items()
+        body = (arguments[route.body],) if route.body in arguments else ()
+    else:
+        body = (rest,)
+    pairs = [(key, item) for key, value in query for item in (value if isinstance(value, list) else [value])]
+    in_path = {key: arguments[key] for key in route.in_path}
+    return Request(route.method, route.path, in_path, [pair for pair in pairs if pair[1] is not None], body)

@@ -1,0 +1,166 @@
+"""`http://host:port`: a service, called by the routes of a calls contract and reset before each trace."""
+
+import json
+import time
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from ...engine.calls.checker import ABSENT, UNBOUND, field_of
+from ...engine.calls.declarations import catalogue_of
+from ...engine.calls.nodes import arguments_of, field_path, name_of
+from ...engine.calls.routes import SQL, parse_route
+from ...engine.contract import Contract
+from ...engine.errors import InputError, MachineryError
+from ...engine.observation import Observation, Outcome
+from ...engine.system import SystemInfo
+from ...engine.trace import Plan
+from ...engine.tree import Node, value_of
+from ..child import MAX_REPLY_BYTES
+from ..spec import Spec
+from .base import CallsAdapter
+from .database import Database
+from .requests import SLOT_HEADER, Request, address_of, request_of
+from .scratch import variable
+from .turns import Turns
+
+MOST_QUOTED = 500
+# Shorter values are no secret, and would blot out innocent text.
+SHORTEST_SECRET = 6
+
+
+def request_text(call: Node) -> str:
+    """The request as people read it, with a handle's name in place of its value."""
+    route = str(call.value or "")
+    if not route or route.startswith(SQL):
+        return route.removeprefix(SQL)
+    shown = {
+        key: str(node.value) if node.kind == "handle" else value_of(node) for key, node in arguments_of(call)
+    }
+    request = request_of(parse_route(route), shown)
+    body = [json.dumps(value, ensure_ascii=False) for value in request.body if value != {}]
+    return " ".join([request.method, request.target, *body])
+
+
+class Service(CallsAdapter):
+    def __init__(self, spec: Spec, slot: int) -> None:
+        super().__init__(spec, slot)
+        self._address = address = address_of(spec)
+        self._turns = Turns(address.base, slot, address.instances)
+        seat = self._turns.seat
+        self._base = address.base.replace("{slot}", str(seat))
+        self._database = Database(address.database, seat) if address.database else None
+        headers = {header: variable(name, "header").strip() for header, name in address.headers.items()}
+        self._secrets: dict[str, str] = {}
+        for header, value in headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise InputError(
+                    f"header: the variable {address.headers[header]} must hold one line of ASCII."
+                )
+            for secret in (value, value.rpartition(" ")[2]):
+                if len(secret) >= SHORTEST_SECRET:
+                    self._secrets[secret] = f"${{{address.headers[header]}}}"
+        self._client = httpx.Client(headers={**headers, SLOT_HEADER: str(seat)}, timeout=address.deadline)
+        self.info = SystemInfo(address.base, "", str(spec), address.base)
+        try:
+            with self._turns.take():
+                self._reset()
+        except MachineryError as error:
+            self.close()
+            raise InputError(str(error)) from error
+
+    @classmethod
+    def pin(cls, spec: Spec) -> Spec:
+        address_of(spec)
+        return spec
+
+    def check_fit(self, contract: Contract, *, as_reference: bool) -> None:
+        catalogue = catalogue_of(contract)
+        for name, operation in catalogue.operations.items():
+            if name in catalogue.invariants and as_reference:
+                continue
+            if not (operation.http or operation.sql):
+                raise InputError(f'"{contract.name}" gives {name} no route. Add one, as  http: POST /{name}')
+            if name in catalogue.invariants and operation.sql and not self._database:
+                raise InputError(f"the invariant {name} is SQL, so add ?database=… to {self._base}.")
+
+    def render(self, plan: Plan) -> list[str]:
+        return plan.spell(request_text)
+
+    def _exchange(self, request: Request) -> tuple[int, str, bool]:
+        """The status, the text, and whether that is JSON."""
+        content = json.dumps(request.body[0]).encode() if request.body else None
+        headers = {"Content-Type": "application/json"} if request.body else None
+        url, deadline = self._base + request.target, time.monotonic() + self._address.deadline
+        with self._client.stream(request.method, url, content=content, headers=headers) as response:
+            data = bytearray()
+            for chunk in response.iter_bytes():
+                data += chunk
+                if len(data) > MAX_REPLY_BYTES:
+                    raise MachineryError(f"{url} replied with more than {MAX_REPLY_BYTES >> 20} MB.")
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("the reply does not end")
+        text = data.decode(response.encoding or "utf-8", errors="replace")
+        for secret, name in self._secrets.items():
+            text = text.replace(secret, name)
+        return response.status_code, text, "json" in response.headers.get("content-type", "")
+
+    def _send(self, request: Request) -> Observation:
+        try:
+            status, text, is_json = self._exchange(request)
+        except httpx.ReadTimeout:
+            return Observation(Outcome.HANG, message="no answer within the deadline")
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise MachineryError(f"cannot reach {self._base}: {error}. Is the service running?") from error
+        if status >= 300:
+            return Observation(Outcome.ERROR, error=str(status), message=" ".join(text.split())[:MOST_QUOTED])
+        if is_json:
+            with suppress(ValueError, RecursionError):
+                return Observation(Outcome.VALUE, value=json.loads(text))
+        return Observation(Outcome.VALUE, value=text or None)
+
+    def _reset(self) -> None:
+        self._client.cookies.clear()
+        route = self._address.reset
+        if route and not (answer := self._send(request_of(route, {}))).succeeded:
+            status = answer.error or "no answer"
+            raise MachineryError(
+                f"{self._base} does not reset: {route.method} {route.path} gave {status}."
+                " Give it a hook that empties its data, and name it with ?reset=/path."
+            )
+
+    def _answer(self, call: Node, bound: dict[Any, Any]) -> Observation:
+        route = str(call.value or "")
+        if route.startswith(SQL) and self._database:
+            return Observation(Outcome.VALUE, value=self._database.rows(route.removeprefix(SQL)))
+        if not route or route.startswith(SQL):
+            return Observation(Outcome.UNSUPPORTED, message=f"{name_of(call)} has no route or database here")
+        arguments = {
+            key: field_of(bound.get(node.value, ABSENT), field_path(node.type))
+            if node.kind == "handle"
+            else value_of(node)
+            for key, node in arguments_of(call)
+        }
+        if ABSENT in arguments.values():
+            return Observation(Outcome.ERROR, error=UNBOUND)
+        return self._send(request_of(parse_route(route), arguments))
+
+    def run(self, plan: Plan) -> list[Observation]:
+        answers: list[Observation] = []
+        bound: dict[Any, Any] = {}
+        with self._turns.take():
+            self._reset()
+            for step in plan.steps:
+                answers.append(answer := self._answer(step.node, bound))
+                if answer.outcome is Outcome.HANG:
+                    break
+                if step.node.binds and answer.succeeded:
+                    bound[step.node.binds] = answer.value
+        return answers
+
+    def close(self) -> None:
+        self._client.close()
+        self._turns.close()
+        if self._database:
+            self._database.close()

@@ -1,0 +1,88 @@
+// Runs traces of calls on the user's own module: a new instance of its class for each trace.
+
+import { describeError, takeCrash } from "./host.mjs";
+import { encode } from "./values.mjs";
+
+const isClass = (value) => typeof value === "function" && /^class\b/.test(Function.prototype.toString.call(value));
+
+function checkEncodable(value, within = []) {
+  if (typeof value === "function" || typeof value === "symbol") throw new TypeError(`a ${typeof value}`);
+  if (typeof value !== "object" || value === null || typeof value.toJSON === "function") return;
+  if (value instanceof Promise) throw new TypeError("a promise inside its result");
+  if (within.includes(value)) throw new TypeError("a value that holds itself");
+  const parts = value instanceof Map || value instanceof Set ? value.values() : Object.values(value);
+  for (const part of parts) checkEncodable(part, [...within, value]);
+}
+
+function bind(step, results) {
+  for (const [name, [position, ...fields]] of Object.entries(step.handles ?? {})) {
+    step.arguments[name] = fields.reduce((value, field) => value?.[field], results[position]);
+    if (step.arguments[name] === undefined) return false;
+  }
+  return true;
+}
+
+function call(system, { call: name, arguments: given, style }) {
+  if (style === "property") return system[name];
+  return style === "positional" ? system[name](...Object.values(given)) : system[name](given);
+}
+
+async function attempt(what, action) {
+  try {
+    return await action();
+  } catch (error) {
+    throw `${what}: ${describeError(error)}`;
+  }
+}
+
+/** A class of error that sets no name of its own is known by its class, or by its code. */
+const classOf = (error) =>
+  error?.name && error.name !== "Error" ? error.name : String(error?.code ?? error?.constructor?.name ?? "Error");
+
+async function* run(create, steps) {
+  const system = await attempt("it could not be created", create);
+  await attempt("it could not be reset", () => system.reset?.());
+  const results = [];
+  try {
+    for (const [position, step] of steps.entries()) {
+      if (!bind(step, results)) {
+        yield '{"error":"Unbound"}';
+        continue;
+      }
+      if (!(step.call in system)) {
+        yield JSON.stringify({ unsupported: `it has no method "${step.call}"` });
+        continue;
+      }
+      let answer;
+      try {
+        results[position] = await call(system, step);
+      } catch (error) {
+        answer = JSON.stringify({ error: classOf(error), message: String(error?.message ?? error) });
+      }
+      try {
+        checkEncodable(results[position]);
+      } catch (error) {
+        throw `${step.call} returned ${error.message}, which cannot be encoded. Return plain data`;
+      }
+      const crash = takeCrash();
+      yield crash ?? answer ?? `{"value":${encode(results[position])}}`;
+      if (crash) return;
+    }
+  } finally {
+    await attempt("it could not be closed", () => system.close?.());
+  }
+}
+
+/** `name` is the export: a class, a function that makes a system, or an object of methods. */
+export async function openCalls({ url, file, name }) {
+  const module = await attempt(`cannot import ${file}`, () => import(url));
+  const exported = module[name];
+  const methods = isClass(exported) ? exported.prototype : exported;
+  if (module.languages?.includes("relational") || (methods?.watch && !module.languages?.includes("calls"))) {
+    return { greeting: { languages: ["relational"] } };
+  }
+  if (!exported) throw `${file} has no export "${name}". It has ${Object.keys(module).join(", ") || "none"}`;
+  const create = () => (isClass(exported) ? new exported() : typeof exported === "function" ? exported() : exported);
+  const greeting = { languages: ["calls"], instances: exported.instances ?? 0, recovers: false };
+  return { greeting, run: (request) => run(create, request.steps) };
+}

@@ -1,0 +1,171 @@
+"""Runs traces of calls on the user's own class: a new instance for each trace."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+from .python_hints import constants_of, describe_methods, method_hints
+from .python_values import plain, typed
+
+_SCALARS = frozenset({type(None), bool, int, float, str})
+_AS_GIVEN = (bool, int, float, str, Any, None)
+
+
+class AdapterError(Exception):
+    """The class cannot be used as it is. That is no finding."""
+
+
+def _told(error: BaseException) -> str:
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")
+    ]
+    theirs = frames and Path(frames[-1].filename).parent != Path(__file__).parent
+    inside = theirs and "importlib" not in frames[-1].filename
+    where = f" (at {Path(frames[-1].filename).name}:{frames[-1].lineno})" if inside else ""
+    return f"{type(error).__name__}: {error}{where}"
+
+
+def _load(module_name: str, class_name: str) -> type:
+    if module_name.endswith(".py"):
+        file = Path(module_name).resolve()
+        if not file.is_file():
+            raise AdapterError(f"cannot import {module_name}: there is no such file")
+        sys.path.insert(0, str(file.parent))
+        module_name = file.stem
+    try:
+        module = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        missing = isinstance(error, ModuleNotFoundError) and module_name.startswith(error.name or "?")
+        cure = ". Run from the folder that holds it, or set PYTHONPATH" if missing else ""
+        raise AdapterError(f"cannot import {module_name}: {_told(error)}{cure}") from error
+    owner = reduce(lambda outer, name: getattr(outer, name, None), class_name.split("."), module)
+    if not isinstance(owner, type):
+        classes = [k for k, v in vars(module).items() if isinstance(v, type) and v.__module__ == module_name]
+        raise AdapterError(
+            f'{module_name} has no class "{class_name}". It has {", ".join(classes) or "none"}'
+        )
+    return owner
+
+
+async def _awaited(result: Any) -> Any:
+    if inspect.isawaitable(result):
+        result = await result
+    return [item async for item in result] if inspect.isasyncgen(result) else result
+
+
+@cache
+def _conversions(owner: type, name: str) -> dict[str | int, Any]:
+    """The hints of the parameters that do not take plain data, by name and by position."""
+    function = getattr(owner, name, None)
+    if not callable(function):
+        return {}
+    hints = method_hints(owner, name)
+    names = [key for key in inspect.signature(function).parameters if key != "self"]
+    wanted = [(at, key) for at, key in enumerate(names) if hints.get(key) not in _AS_GIVEN]
+    return {place: hints[key] for at, key in wanted for place in (at, key)}
+
+
+class Driver:
+    def __init__(self, hello: dict[str, Any]) -> None:
+        sys.path += [folder for folder in hello["path"] if folder not in sys.path]
+        self._class = _load(hello["module"], hello["class"])
+        members = (getattr(self._class, name, None) for name in dir(self._class))
+        self._asynchronous = any(map(inspect.iscoroutinefunction, members))
+
+    def describe(self) -> dict[str, Any]:
+        version = ""
+        with suppress(OSError, TypeError):
+            version = hashlib.sha256(Path(inspect.getfile(self._class)).read_bytes()).hexdigest()[:12]
+        details = {
+            "methods": describe_methods(self._class),
+            "constants": constants_of(self._class),
+            "open": hasattr(self._class, "__getattr__"),
+        }
+        instances = getattr(self._class, "instances", 0)
+        limit = instances if type(instances) is int else 0
+        return {"version": version, "languages": ["calls"], "instances": limit, "details": details}
+
+    @cached_property
+    def _loop(self) -> Any:
+        import asyncio
+
+        loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(loop)
+        return loop
+
+    def _finish(self, result: Any) -> Any:
+        if type(result) not in _SCALARS and (inspect.isawaitable(result) or inspect.isasyncgen(result)):
+            return self._loop.run_until_complete(_awaited(result))
+        return list(result) if inspect.isgenerator(result) else result
+
+    def _start(self) -> Any:
+        async def inside_the_loop() -> Any:
+            return self._class()
+
+        doing = "created with no arguments"
+        try:
+            system = self._finish(inside_the_loop()) if self._asynchronous else self._class()
+            doing = "reset"
+            if hasattr(system, "reset"):
+                self._finish(system.reset())
+        except Exception as error:
+            raise AdapterError(f"{self._class.__name__} could not be {doing}: {_told(error)}") from error
+        return system
+
+    def _stop(self, system: Any) -> None:
+        try:
+            if close := getattr(system, "aclose", None) or getattr(system, "close", None):
+                self._finish(close())
+        except Exception as error:
+            raise AdapterError(f"{self._class.__name__} could not be closed: {_told(error)}") from error
+
+    def _call(self, system: Any, step: dict[str, Any]) -> Any:
+        name, arguments, style = step["call"], step["arguments"], step.get("style")
+        if style == "property":
+            return self._finish(getattr(system, name))
+        if conversions := _conversions(self._class, name):
+            for at, (key, data) in enumerate(arguments.items()):
+                arguments[key] = typed(conversions.get(at if style else key), data)
+        method = getattr(system, name)
+        return self._finish(method(*arguments.values()) if style else method(**arguments))
+
+    def _answer(self, system: Any, step: dict[str, Any]) -> dict[str, Any]:
+        if not (hasattr(self._class, step["call"]) or hasattr(system, step["call"])):
+            return {"unsupported": f'it has no method "{step["call"]}"'}
+        try:
+            result = self._call(system, step)
+        except MemoryError:
+            raise
+        except Exception as error:
+            return {"error": type(error).__name__, "message": str(error)[:500]}
+        try:
+            return {"value": result if type(result) in _SCALARS else plain(result)}
+        except (TypeError, RecursionError) as error:
+            what = "a value that holds itself" if isinstance(error, RecursionError) else error
+            raise AdapterError(
+                f"{step['call']} returned {what}, which cannot be encoded. Return numbers, text, lists, dicts"
+                " or dataclasses"
+            ) from error
+
+    def run(self, request: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        system = self._start()
+        answers: list[dict[str, Any]] = []
+        try:
+            for step in request["steps"]:
+                try:
+                    for key, (position, *fields) in step.get("handles", {}).items():
+                        step["arguments"][key] = reduce(dict.__getitem__, fields, answers[position]["value"])
+                except (KeyError, TypeError):
+                    answers.append({"error": "Unbound"})
+                else:
+                    answers.append(self._answer(system, step))
+                yield answers[-1]
+        finally:
+            self._stop(system)

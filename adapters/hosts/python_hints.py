@@ -1,0 +1,239 @@
+"""Describes a class's public methods, with a JSON Schema for each argument that has a type hint."""
+
+import collections.abc as abc
+import dataclasses
+import datetime
+import decimal
+import enum
+import inspect
+import re
+import types
+import typing
+import uuid
+from typing import Any
+
+LIFECYCLE = frozenset({"reset", "close", "aclose"})
+MOST_NESTING = 8
+MOST_CONSTANTS = 100
+
+# Marks a schema whose values are converted before a call, so that an exported test converts them too.
+_TYPED = {"x-typed": True}
+_SIMPLE: dict[Any, dict[str, Any]] = {
+    bool: {"type": "boolean"},
+    int: {"type": "integer"},
+    float: {"type": "number"},
+    str: {"type": "string"},
+    types.NoneType: {"type": "null"},
+    None: {"type": "null"},
+    # No flags: True equals 1 in Python, and one dict may rightly keep either.
+    Any: {"type": ["integer", "string"]},
+    object: {"type": ["integer", "string"]},
+    abc.Hashable: {"type": ["integer", "string"]},
+    bytes: {"type": "string", **_TYPED},
+    decimal.Decimal: {"type": "number", "multipleOf": 0.01, **_TYPED},
+    uuid.UUID: {"type": "string", "format": "uuid", **_TYPED},
+    datetime.datetime: {"type": "string", "format": "date-time", **_TYPED},
+    datetime.date: {"type": "string", "format": "date", **_TYPED},
+    datetime.time: {"type": "string", "format": "time", **_TYPED},
+}
+# The attributes by which annotated-types, pydantic and msgspec state a bound.
+_BOUNDS = {
+    "ge": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lt": "exclusiveMaximum",
+    "multiple_of": "multipleOf",
+    "pattern": "pattern",
+}
+
+
+class NoSchemaError(Exception):
+    pass
+
+
+def _constraints(note: Any, schema: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(note, dict):
+        return note
+    unit = "Items" if schema.get("type") == "array" else "Length"
+    names = {**_BOUNDS, "min_length": f"min{unit}", "max_length": f"max{unit}"}
+    found = {key: value for name, key in names.items() if (value := getattr(note, name, None)) is not None}
+    for inner in getattr(note, "metadata", ()):
+        found |= _constraints(inner, schema)
+    return found
+
+
+def _record(fields: dict[str, Any], required: list[str], depth: int) -> dict[str, Any]:
+    properties = {name: schema_of(hint, depth) for name, hint in fields.items()}
+    closed = {"type": "object", "additionalProperties": False}
+    return {**closed, "properties": properties, "required": required, **_TYPED}
+
+
+def _class_schema(hint: type, depth: int) -> dict[str, Any]:
+    if issubclass(hint, enum.Enum):
+        return {"enum": [member.value for member in hint], **_TYPED}
+    if fields := getattr(hint, "model_fields", None):
+        hints = {
+            field.alias or name: typing.Annotated[field.annotation, field] for name, field in fields.items()
+        }
+        return _record(
+            hints, [field.alias or name for name, field in fields.items() if field.is_required()], depth
+        )
+    hints = typing.get_type_hints(hint, include_extras=True)
+    if typing.is_typeddict(hint):
+        return _record(hints, sorted(hint.__required_keys__), depth)  # pyright: ignore
+    if dataclasses.is_dataclass(hint) or hasattr(hint, "_fields"):
+        given = inspect.signature(hint).parameters.values()
+        required = [parameter.name for parameter in given if parameter.default is parameter.empty]
+        return _record({parameter.name: hints[parameter.name] for parameter in given}, required, depth)
+    raise NoSchemaError(hint.__name__)
+
+
+def _collection_schema(origin: type, parts: tuple[Any, ...], depth: int) -> dict[str, Any]:
+    inner = [schema_of(part, depth) for part in parts or (Any, Any) if part is not ...]
+    if issubclass(origin, abc.Mapping):
+        if parts and parts[0] not in (str, Any):
+            raise NoSchemaError("a mapping whose keys are not text")
+        return {"type": "object", "additionalProperties": inner[1]}
+    if origin is tuple and parts and ... not in parts:
+        return {
+            "type": "array",
+            "prefixItems": inner,
+            "minItems": len(inner),
+            "maxItems": len(inner),
+            **_TYPED,
+        }
+    unique = {"uniqueItems": True} if issubclass(origin, abc.Set) else {}
+    return {
+        "type": "array",
+        "items": inner[0],
+        **unique,
+        **(_TYPED if origin in (tuple, set, frozenset) else {}),
+    }
+
+
+def schema_of(hint: Any, depth: int = 0) -> dict[str, Any]:
+    origin, parts, depth = typing.get_origin(hint) or hint, typing.get_args(hint), depth + 1
+    if depth > MOST_NESTING:
+        raise NoSchemaError("a type that holds itself")
+    if origin is typing.Annotated:
+        schema = schema_of(parts[0], depth)
+        for note in parts[1:]:
+            schema = schema | _constraints(note, schema)
+        return schema
+    if hasattr(hint, "__supertype__") or origin in (typing.Required, typing.NotRequired):
+        return schema_of(parts[0] if parts else hint.__supertype__, depth)
+    if isinstance(hint, typing.TypeVar):
+        return _SIMPLE[Any]
+    if origin in _SIMPLE:
+        return _SIMPLE[origin]
+    if origin is typing.Literal:
+        return {"enum": list(parts)}
+    if origin in (typing.Union, types.UnionType):
+        choices = [schema_of(part, depth) for part in parts]
+        if len(parts) - (types.NoneType in parts) > 1 and "x-typed" in repr(choices):
+            raise NoSchemaError("a union of classes")
+        return {"anyOf": choices}
+    if origin in (list, tuple, set, frozenset, dict) or getattr(origin, "__module__", "") == abc.__name__:
+        if issubclass(origin, abc.Iterable) and not issubclass(origin, abc.Iterator):
+            return _collection_schema(origin, parts, depth)
+    elif isinstance(origin, type):
+        return _class_schema(origin, depth)
+    raise NoSchemaError(str(hint))
+
+
+def _name_of(hint: Any) -> str:
+    return hint.__name__ if hasattr(hint, "__supertype__") else ""
+
+
+def _hints_of(function: Any, extras: bool) -> dict[str, Any]:
+    """Those that can be read. A name imported only for type checkers spoils no other hint."""
+    function, hints = inspect.unwrap(function), {}
+    for name, written in getattr(function, "__annotations__", {}).items():
+        one = types.SimpleNamespace(__annotations__={name: written})
+        try:
+            hints |= typing.get_type_hints(one, getattr(function, "__globals__", {}), include_extras=extras)
+        except (NameError, AttributeError, TypeError, SyntaxError):
+            hints[name] = written
+    return hints
+
+
+def _versions(owner: type, name: str) -> list[Any]:
+    """A method as each class in the line of inheritance defines it, the oldest first."""
+    members = (vars(ancestor)[name] for ancestor in reversed(owner.__mro__) if name in vars(ancestor))
+    return [getattr(member, "fget", getattr(member, "__func__", member)) for member in members]
+
+
+def method_hints(owner: type, name: str, *, extras: bool = False) -> dict[str, Any]:
+    """A method that overrides another keeps the hints that it does not repeat."""
+    return {k: v for version in _versions(owner, name) for k, v in _hints_of(version, extras).items()}
+
+
+def _constants_in(code: Any) -> list[Any]:
+    if isinstance(code, types.CodeType | tuple | frozenset):
+        parts = code.co_consts if isinstance(code, types.CodeType) else sorted(code, key=repr)
+        return [constant for part in parts for constant in _constants_in(part)]
+    is_word = type(code) is str and re.fullmatch(r"[!-~]{1,20}", code) and "<" not in code
+    return [code] if is_word or (type(code) in (int, float) and 2 < abs(code) < 2**53) else []
+
+
+def constants_of(owner: type) -> list[Any]:
+    """The numbers and short words that a class's code compares with: the likely thresholds."""
+    found = []
+    for name in dir(owner):
+        for version in [] if name.startswith("__") and name != "__init__" else _versions(owner, name):
+            code = getattr(inspect.unwrap(version), "__code__", version)
+            named = [getattr(version, "__globals__", {}).get(it) for it in getattr(code, "co_names", ())]
+            found += _constants_in(code) + _constants_in(
+                tuple(it for it in named if type(it) in (int, float))
+            )
+    return list(dict.fromkeys(found))[:MOST_CONSTANTS]
+
+
+def _parameter(parameter: inspect.Parameter, hints: dict[str, Any]) -> dict[str, Any]:
+    optional = parameter.default is not parameter.empty
+    described: dict[str, Any] = {"name": parameter.name, "optional": optional}
+    described["passed"] = {parameter.POSITIONAL_ONLY: "by position", parameter.KEYWORD_ONLY: "by name"}.get(
+        parameter.kind, "either way"
+    )
+    if parameter.name in hints or (optional and parameter.default is not None):
+        hint = hints.get(parameter.name, type(parameter.default))
+        try:
+            described |= {"schema": schema_of(hint), "new_type": _name_of(hint)}
+        except (NoSchemaError, NameError) as error:
+            described["unmodelled"] = str(error)
+    return described
+
+
+def _method(owner: type, name: str) -> dict[str, Any] | None:
+    member = inspect.getattr_static(owner, name)
+    function = member.fget if isinstance(member, property) else getattr(owner, name, None)
+    if not callable(function) or isinstance(function, type):
+        return None
+    given = list(inspect.signature(function).parameters.values())
+    given = given if isinstance(member, staticmethod | classmethod) else given[1:]
+    hints = method_hints(owner, name, extras=True)
+    fixed = [p for p in given if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    returned = hints.get("return", Any)
+    scalar = getattr(returned, "__supertype__", returned)
+    return {
+        "parameters": [_parameter(parameter, hints) for parameter in fixed],
+        "variadic": len(fixed) < len(given),
+        "property": isinstance(member, property),
+        "returns": "null"
+        if returned in (None, types.NoneType)
+        else "id"
+        if scalar in (int, str, uuid.UUID)
+        else "",
+        "new_type": _name_of(returned),
+    }
+
+
+def describe_methods(owner: type) -> dict[str, Any]:
+    names = (name for name in dir(owner) if not name.startswith("_") and name not in LIFECYCLE)
+    described = {}
+    for name in names:
+        try:
+            described[name] = _method(owner, name)
+        except (ValueError, TypeError):
+            continue  # Inherited from a built-in type, which has no signatures.
+    return {name: method for name, method in described.items() if method}

@@ -1,0 +1,73 @@
+"""Between a class's own types and plain data. Exported tests carry these functions, so each stands alone."""
+
+import collections.abc
+import dataclasses
+import datetime
+import decimal
+import enum
+import pathlib
+import types
+import typing
+import uuid
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """A result as plain data: what is compared."""
+    if isinstance(value, enum.Enum):
+        return plain(value.value)
+    if value is None or isinstance(value, bool | int | float | str | bytes):
+        return value
+    if isinstance(value, collections.abc.Mapping):
+        return {str(plain(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=repr)
+    if isinstance(value, decimal.Decimal):
+        return int(value) if value.is_finite() and value == int(value) else float(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, uuid.UUID | pathlib.PurePath):
+        return str(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if hasattr(value, "model_dump"):
+        return plain(value.model_dump())
+    if isinstance(value, collections.abc.Iterable):
+        return [plain(item) for item in value]
+    raise TypeError(f"a value of type {type(value).__name__}")
+
+
+def typed(hint: Any, data: Any) -> Any:
+    """Plain data as the type that a hint names."""
+    origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if data is None:
+        return None
+    if hasattr(hint, "__supertype__"):
+        return typed(hint.__supertype__, data)
+    if origin in (typing.Union, types.UnionType):
+        choices = [part for part in parts if part is not types.NoneType]
+        return typed(choices[0], data) if len(choices) == 1 else data
+    if not isinstance(origin, type):
+        return data
+    if issubclass(origin, enum.Enum | uuid.UUID):
+        return origin(data)
+    if origin is decimal.Decimal:
+        return decimal.Decimal(str(data))
+    if origin in (datetime.datetime, datetime.date, datetime.time):
+        return origin.fromisoformat(data)
+    if origin is bytes and isinstance(data, str):
+        return data.encode()
+    if hasattr(origin, "model_validate"):
+        return origin.model_validate(data)
+    if dataclasses.is_dataclass(origin) or typing.is_typeddict(origin) or hasattr(origin, "_fields"):
+        hints = typing.get_type_hints(origin)
+        return origin(**{name: typed(hints.get(name), item) for name, item in data.items()})
+    if isinstance(data, dict) and len(parts) == 2:
+        return {key: typed(parts[1], item) for key, item in data.items()}
+    if isinstance(data, list):
+        hints = parts if origin is tuple and parts and ... not in parts else (parts or [None])[:1] * len(data)
+        items = map(typed, hints, data)
+        return origin(items) if origin in (tuple, set, frozenset) else list(items)
+    return data

@@ -1,0 +1,64 @@
+"""Readies a hunt on the user's own system: finds its contract, and checks that its answers repeat."""
+
+import logging
+from collections.abc import Sequence
+
+from ..adapters.calls.base import CallsAdapter
+from ..adapters.calls.nothing import NoReference
+from ..adapters.calls.python import PythonClass
+from ..engine.bench import Bench
+from ..engine.calls.declarations import catalogue_of
+from ..engine.calls.inference import Side, infer_contract
+from ..engine.calls.steadiness import check_steady
+from ..engine.contract import Contract
+from ..engine.errors import InputError, MachineryError
+from ..engine.system import System
+
+notices = logging.getLogger("counterfarm")
+
+
+def _described(system: System) -> Side | None:
+    return system.described if isinstance(system, PythonClass) else None
+
+
+def inferred_contract(reference: System, target: System) -> Contract:
+    sides = (_described(reference), _described(target))
+    if sides == (None, None):
+        raise InputError(
+            f"{target.info.label} has no type hints to learn its operations from. Name a calls contract with"
+            " --contract; counterfarm contract new writes one."
+        )
+    contract, left_out = infer_contract(*sides)
+    for sentence in left_out:
+        notices.info("note: %s", sentence)
+    return contract
+
+
+def check_fit(bench: Bench, contract: Contract) -> None:
+    """A call that one side cannot take would look like a bug in it."""
+    for system in (bench.reference, bench.target):
+        if isinstance(system, CallsAdapter):
+            system.check_fit(contract, as_reference=system is not bench.target)
+
+
+def ready_contracts(bench: Bench, contracts: Sequence[Contract]) -> list[Contract]:
+    """The contracts given, or else one from type hints. Raises InputError if a side cannot be relied on."""
+    if isinstance(bench.target, NoReference):
+        raise InputError("none can only be the reference.")
+    contracts = list(contracts) or [inferred_contract(bench.reference, bench.target)]
+    for contract in contracts:
+        expects = any(
+            operation.expect is not None for operation in catalogue_of(contract).operations.values()
+        )
+        if isinstance(bench.reference, NoReference) and not expects:
+            raise InputError(
+                f"there is nothing to hold {bench.target.info.label} to. Name a model or the old"
+                " implementation with --reference, or declare an invariant."
+            )
+        try:
+            check_fit(bench, contract)
+            for system in (bench.reference, bench.target):
+                check_steady(system, contract)
+        except MachineryError as error:
+            raise InputError(str(error)) from error
+    return contracts
