@@ -1,0 +1,164 @@
+"""Who may read and who may write: the Host check, the token, and the defence against forged requests."""
+
+import hashlib
+import hmac
+import ipaddress
+import secrets
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, current_app, request, session
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized, UnsupportedMediaType
+
+from ..engine.errors import InputError
+
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+# A supervisor's probes carry no token, and the sign-in page needs its style sheet.
+OPEN_ENDPOINTS = frozenset({"static", "probes.healthz", "probes.livez", "account.sign_in"})
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+@dataclass(frozen=True)
+class Access:
+    """`host` and `port` are where the server listens."""
+
+    host: str = "127.0.0.1"
+    port: int = 8080
+    token: str = ""
+    public_read: bool = False
+    public_url: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.token and not is_loopback(self.host):
+            raise InputError(
+                f"the dashboard will not listen on {self.host or 'every address'} without a token, since "
+                "other machines could reach it. Set COUNTERFARM_TOKEN to a long random text, "
+                "or leave out --host."
+            )
+
+    def matches(self, offered: str) -> bool:
+        return bool(self.token) and hmac.compare_digest(offered.encode(), self.token.encode())
+
+    def answers_to(self, name: str) -> bool:
+        """Whether a Host header is ours. DNS rebinding needs a domain name that a stranger controls."""
+        if is_loopback(name) or name == urlsplit(self.public_url).hostname:
+            return True
+        if is_loopback(self.host):
+            return False
+        # Without public reading the token guards everything, under whatever name a proxy gives us.
+        return not self.public_read or "." not in name or _address(name) is not None
+
+    def session_key(self) -> bytes:
+        """From the token, so that sign-ins outlast a restart and end when it changes.
+
+        Anyone can get a cookie signed with it, so the derivation is slow, against guessing offline.
+        """
+        if not self.token:
+            return secrets.token_bytes(32)
+        return hashlib.scrypt(self.token.encode(), salt=b"counterfarm session", n=2**14, r=8, p=1)
+
+
+def current_access() -> Access:
+    return current_app.config["ACCESS"]
+
+
+def _holds_bearer() -> bool:
+    offered = request.authorization
+    return offered is not None and offered.type == "bearer" and current_access().matches(offered.token or "")
+
+
+def signed_in() -> bool:
+    return bool(session.get("signed_in")) or _holds_bearer()
+
+
+def may_write() -> bool:
+    access = current_access()
+    return signed_in() if access.token else not access.public_read
+
+
+def may_read() -> bool:
+    return current_access().public_read or may_write()
+
+
+def csrf_token() -> str:
+    return session.setdefault("csrf", secrets.token_urlsafe(32))
+
+
+def _check_host() -> None:
+    name = urlsplit(f"//{request.host}").hostname or ""
+    if not (current_access().answers_to(name) or _holds_bearer()):
+        raise BadRequest(
+            "The dashboard does not know this host name. If it is yours, put it in COUNTERFARM_PUBLIC_URL."
+        )
+
+
+def _check_permission() -> None:
+    if request.endpoint in OPEN_ENDPOINTS or (may_read() if request.method in SAFE_METHODS else may_write()):
+        return
+    if not current_access().token:
+        raise Forbidden("This dashboard is read-only.")
+    raise Unauthorized(
+        "This needs the farm's token. Sign in, or send it as Authorization: Bearer TOKEN.",
+        www_authenticate=WWWAuthenticate("bearer", {"realm": "Counterfarm"}),
+    )
+
+
+def _check_forgery() -> None:
+    if request.method in SAFE_METHODS or request.routing_exception or _holds_bearer():
+        return
+    ours = (request.host, urlsplit(current_access().public_url).netloc or request.host)
+    if request.origin and request.origin.partition("://")[2] not in ours:
+        raise Forbidden("This request came from another site.")
+    if request.blueprint == "api":
+        # A browser sends JSON to another origin only after a preflight, which is never granted.
+        if not request.is_json:
+            raise UnsupportedMediaType(
+                "A request that changes the farm needs Content-Type: application/json."
+            )
+    elif not hmac.compare_digest(request.form.get("csrf", "").encode(), csrf_token().encode()):
+        raise Forbidden("This form has expired or came from elsewhere. Go back, reload it and try again.")
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.update(HEADERS)
+    response.headers.setdefault("Cache-Control", "private, no-cache")
+    return response
+
+
+def guard(app: Flask, access: Access) -> None:
+    """Put every request of the app through the checks."""
+    app.config.update(
+        ACCESS=access,
+        SECRET_KEY=access.session_key(),
+        # Cookies ignore ports, so two farms on one machine would sign each other out.
+        SESSION_COOKIE_NAME=f"counterfarm-{access.port}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=bool(access.token) and access.public_url.startswith("https://"),
+    )
+    for check in (_check_host, _check_permission, _check_forgery):
+        app.before_request(check)
+    app.after_request(_add_headers)
+    app.jinja_env.globals.update(
+        csrf_token=csrf_token, may_write=may_write, signed_in=signed_in, access=access
+    )

@@ -1,0 +1,68 @@
+"""The routes that answer with a file."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from flask import Response, current_app
+from msgspec import Meta, Struct
+
+from ...corpus.releases.manifest import witness_path
+from ...corpus.releases.packing import archive_chunks
+from ...corpus.releases.stored import StoredRelease
+from ...engine.bundle import Bundle, decode_bundle, encode_bundle
+from ...reports.exports import FORMATS, export_bundle, format_named
+from ..incoming import farm
+from ..queries.findings import witness_bytes
+from ..queries.live import live_bundle
+from ..queries.releases import release_file, release_summary
+from .routing import JSON, route
+
+BUNDLE = "bundle"
+
+
+class ExportChoice(Struct):
+    format: Annotated[str, Meta(extra_json_schema={"enum": [BUNDLE, *FORMATS]})] = BUNDLE
+
+
+def _attachment(content: bytes | str | Iterator[bytes], name: str, media_type: str) -> Response:
+    response = Response(content, mimetype=media_type)
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
+
+
+def _export(bundle: Bundle, choice: ExportChoice) -> Response:
+    if choice.format == BUNDLE:
+        return _attachment(encode_bundle(bundle), f"{bundle.id}.json", JSON)
+    format = format_named(choice.format)
+    return _attachment(export_bundle(bundle, format.name), format.file_name(bundle), format.media_type)
+
+
+@route("GET", "/witnesses/<id>", media_type="*/*")
+def download_witness(id: str, query: ExportChoice) -> Response:
+    """A witness as its bundle, a regression test or a bug report."""
+    return _export(decode_bundle(witness_bytes(farm(), id)), query)
+
+
+@route("GET", "/live-seeds/<int:id>/witness", media_type="*/*")
+def download_live_witness(id: int, query: ExportChoice) -> Response:
+    """The witness that a live seed found."""
+    return _export(live_bundle(farm(), id), query)
+
+
+@route("GET", "/releases/<int:number>/witnesses/<finding>/<id>", media_type="*/*")
+def download_release_witness(number: int, finding: str, id: str, query: ExportChoice) -> Response:
+    """A witness as a release froze it."""
+    return _export(decode_bundle(release_file(farm(), number, witness_path(finding, id))), query)
+
+
+@route("GET", "/releases/<int:number>/archive", media_type="application/gzip")
+def download_release(number: int) -> Response:
+    """A release as the .tar.gz that `corpus export` writes."""
+    release_summary(farm(), number)
+    database = current_app.config["DATABASE"]
+
+    def chunks() -> Iterator[bytes]:
+        with database.begin() as session:  # The request's own ends before the first byte is sent.
+            yield from archive_chunks(StoredRelease(session, number))
+
+    return _attachment(chunks(), f"counterfarm-corpus-{number}.tar.gz", "application/gzip")

@@ -1,0 +1,58 @@
+"""A route is declared once, as a typed function. Its checks and its OpenAPI entry come from the types."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+from flask import Blueprint, Response, request
+
+from ...engine.errors import InputError, did_you_mean
+from ..incoming import from_fields, from_json
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PREFIX = "/api/v1"
+JSON = "application/json"
+
+blueprint = Blueprint("api", __name__, url_prefix=PREFIX)
+
+
+@dataclass(frozen=True)
+class Route:
+    """`view` takes the path's parts by name, and may take a `query` or a `body` struct."""
+
+    method: str
+    path: str
+    view: Callable[..., Any]
+    status: int
+    media_type: str
+
+    def shape(self, name: str) -> Any:
+        return inspect.get_annotations(self.view).get(name)
+
+    def answer(self, **arguments: Any) -> Response:
+        if query := self.shape("query"):
+            # A mistyped filter must not pass for one that matched everything.
+            for name in request.args.keys() - set(query.__struct_fields__):
+                raise InputError(f'unknown parameter "{name}".{did_you_mean(name, query.__struct_fields__)}')
+            arguments["query"] = from_fields(query, request.args)
+        if body := self.shape("body"):
+            arguments["body"] = from_json(body)
+        result = self.view(**arguments)
+        if isinstance(result, Response):
+            return result
+        return Response(msgspec.json.encode(result), self.status, mimetype=JSON)
+
+
+ROUTES: list[Route] = []
+
+
+def route(method: str, path: str, *, status: int = 200, media_type: str = JSON) -> Callable[[F], F]:
+    def register(view: F) -> F:
+        ROUTES.append(Route(method, path, view, status, media_type))
+        blueprint.add_url_rule(path, view.__name__, ROUTES[-1].answer, methods=[method])
+        return view
+
+    return register

@@ -1,0 +1,73 @@
+"""What a request may change. Forms and the API both come through here, and neither can name code or a URL."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, to_builtins
+from sqlalchemy.orm import Session
+
+from ..coordinator.campaign_file import campaign_from_data
+from ..coordinator.campaigns import save_campaign
+from ..coordinator.live import request_seed
+from ..corpus import triage
+from ..corpus.tables import FindingState
+
+# The token is shared, so the history cannot name a person.
+AUTHOR = "dashboard"
+
+
+class Change(Struct, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Mark(Change, kw_only=True):
+    state: FindingState
+    reason: Annotated[str, Meta(description="Needed for accepted and rejected.")] = ""
+    link: Annotated[str, Meta(description="An http or https address, such as the upstream issue.")] = ""
+
+    def apply(self, session: Session, finding: str) -> str:
+        return triage.mark(session, finding, self.state, reason=self.reason, link=self.link, author=AUTHOR).id
+
+
+class Merge(Change, kw_only=True):
+    into: Annotated[str, Meta(description="The finding that takes this one's variants.")]
+
+    def apply(self, session: Session, finding: str) -> str:
+        return triage.merge(session, self.into, [finding], author=AUTHOR).id
+
+
+class Split(Change, kw_only=True):
+    variants: list[str]
+
+    def apply(self, session: Session, finding: str) -> str:
+        return triage.split(session, finding, self.variants, author=AUTHOR).id
+
+
+class Schedule(Change, kw_only=True):
+    schedule: Annotated[
+        str, Meta(max_length=200, description="Five cron fields or @daily; empty for none.")
+    ] = ""
+    timezone: Annotated[str, Meta(max_length=200)] = "UTC"
+
+
+class NewCampaign(Schedule, kw_only=True):
+    campaign: str
+    targets: Annotated[list[str], Meta(description="Built-in systems at published versions.")]
+    reference: str = "sqlite"
+    contracts: Annotated[list[str], Meta(description="Built-in contracts; none for all that fit.")] = []
+    budget: Annotated[str | None, Meta(description="Wall time, such as 2h. Give this or seeds.")] = None
+    seeds: Annotated[str | None, Meta(description="A range, such as 0..100000.")] = None
+
+    def apply(self, session: Session) -> str:
+        return save_campaign(session, campaign_from_data(to_builtins(self)), update=False).name
+
+
+class SeedRequest(Change, kw_only=True):
+    target: str
+    contract: str
+    reference: str = "sqlite"
+    seed: Annotated[int | None, Meta(description="A random one if not given.")] = None
+
+    def apply(self, session: Session) -> int:
+        return request_seed(
+            session, self.target, self.contract, seed=self.seed, reference=self.reference
+        ).lease_id

@@ -1,0 +1,80 @@
+"""What templates may call: times, numbers, colours and links."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from urllib.parse import urlencode
+
+import msgspec
+from flask import request, url_for
+from jinja2 import Environment
+from markupsafe import Markup
+
+from ..reports.bounds import counted
+from ..reports.display import printable, show_observation
+from . import visible
+
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+_TONES = {
+    "bad": ("witnessed", "open", "new", "regressed", "overdue", "failed", "down"),
+    "good": ("no_witness", "fixed", "healthy", "ok"),
+    "warn": ("inconclusive", "flaky"),
+    "info": ("running", "accepted", "preparing", "replaying", "searching"),
+}
+
+
+def tone(word: str) -> str:
+    """The colour of a state or verdict. It only ever repeats what the word says."""
+    return next((name for name, words in _TONES.items() if word in words), "quiet")
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit of which there are at least two."""
+    unit, length = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), _UNITS[-1])
+    return counted(round(seconds / length), unit)
+
+
+def when(time: datetime) -> Markup:
+    time = time.astimezone(UTC)
+    ahead = (time - datetime.now(UTC)).total_seconds()
+    words = f"in {duration(ahead)}" if ahead > 0 else f"{duration(-ahead)} ago"
+    shown = "just now" if abs(ahead) < 2 else words
+    return Markup('<time datetime="{0}Z" title="{0} UTC">{1}</time>').format(
+        f"{time:%Y-%m-%d %H:%M:%S}", shown
+    )
+
+
+def sentence(text: str) -> str:
+    """An error, which begins in lower case to follow a command's "error:"."""
+    return text[:1].upper() + text[1:]
+
+
+def here(**changes: object) -> str:
+    """This view's URL with some parameters changed. None removes one."""
+    query = {name: value for name, value in (request.args.to_dict() | changes).items() if value}
+    return url_for(request.endpoint or "", **(request.view_args or {})) + f"?{urlencode(query)}".rstrip("?")
+
+
+def asset(name: str) -> str:
+    return url_for("static", filename=name)
+
+
+def install(environment: Environment) -> None:
+    environment.tests["web_address"] = lambda link: link.lower().startswith(("http://", "https://"))
+    environment.filters.update(
+        answer=show_observation,
+        printable=printable,
+        tone=tone,
+        duration=duration,
+        when=when,
+        sentence=sentence,
+        counted=counted,
+        number="{:,}".format,
+        words=lambda name: name.replace("_", " "),
+        json=lambda data: msgspec.json.encode(data).decode(),
+        visible=visible.visible,
+        visible_lines=visible.visible_lines,
+        visible_code=visible.visible_code,
+        visible_value=visible.visible_value,
+        type_name=visible.type_name,
+    )
+    environment.globals.update(asset=asset, here=here, product_version=version("counterfarm"))

@@ -1,0 +1,75 @@
+"""The list of findings, and the page that an alert links to."""
+
+from collections.abc import Callable
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import NotFound
+
+from ...corpus.tables import FindingState
+from ...engine.bundle import decode_bundle
+from ...engine.observation import Kind
+from ...reports.display import replay_command
+from ..changes import Mark, Merge, Split
+from ..incoming import farm, from_fields
+from ..queries import findings as queries
+from ..story import story_of
+from .forms import submit
+
+blueprint = Blueprint("findings", __name__)
+
+
+@blueprint.get("/findings")
+def index() -> str:
+    wanted = from_fields(queries.FindingFilter, request.args)
+    engines, contracts = queries.filter_choices(farm())
+    choices = {"target": engines, "contract": contracts, "kind": list(Kind), "state": list(FindingState)}
+    found = queries.find_findings(farm(), wanted)
+    return render_template("findings.html", wanted=wanted, found=found, choices=choices)
+
+
+def _page(id: str, witness_id: str = "") -> str:
+    finding = queries.finding_detail(farm(), id)
+    bundle = decode_bundle(queries.witness_bytes(farm(), witness_id or finding.witness_id))
+    best = witness_id in ("", finding.witness_id)
+    return render_template(
+        "finding.html",
+        finding=finding,
+        story=story_of(bundle),
+        best=best,
+        command=replay_command(bundle, finding.id if best else f"{bundle.id}.json"),
+        states=list(FindingState),
+    )
+
+
+@blueprint.get("/findings/<id>")
+def show(id: str) -> ResponseReturnValue:
+    standing = queries.standing_finding(farm(), id).id
+    return _page(id) if standing == id else redirect(url_for(".show", id=standing))
+
+
+@blueprint.get("/witnesses/<id>")
+def witness(id: str) -> str:
+    finding = queries.finding_of_witness(farm(), id)
+    if finding is None:
+        raise NotFound(f'This farm has no witness "{id}".')
+    return _page(finding, id)
+
+
+def _triage(id: str, change: Callable[[], Mark | Merge | Split], done: str) -> ResponseReturnValue:
+    return submit(lambda: url_for(".show", id=change().apply(farm(), id)), lambda: _page(id), done)
+
+
+@blueprint.post("/findings/<id>/mark")
+def mark(id: str) -> ResponseReturnValue:
+    return _triage(id, lambda: from_fields(Mark, request.form), "The finding is marked.")
+
+
+@blueprint.post("/findings/<id>/merge")
+def merge(id: str) -> ResponseReturnValue:
+    return _triage(id, lambda: from_fields(Merge, request.form), f"{id} is now part of this finding.")
+
+
+@blueprint.post("/findings/<id>/split")
+def split(id: str) -> ResponseReturnValue:
+    return _triage(id, lambda: Split(variants=request.form.getlist("variants")), f"Split from {id}.")

@@ -1,0 +1,64 @@
+"""Releases: browse one as it was frozen, and compare two."""
+
+from typing import Annotated
+
+from flask import Blueprint, render_template, request
+from msgspec import Meta
+from werkzeug.exceptions import NotFound
+
+from ...corpus.releases.manifest import decode, finding_path, witness_path
+from ...engine.bundle import decode_bundle
+from ...hunting.known import FindingRecord
+from ...reports.display import replay_command
+from ..incoming import farm, from_fields
+from ..queries import releases as queries
+from ..queries.paging import PAGE_SIZE, Paging
+from ..story import story_of
+
+blueprint = Blueprint("releases", __name__)
+
+Number = Annotated[int, Meta(ge=1, le=2**31)]
+
+
+class Pair(queries.PageFilter, kw_only=True):
+    before: Number
+    after: Number
+
+
+@blueprint.get("/releases")
+def index() -> str:
+    found = queries.find_releases(farm(), from_fields(queries.PageFilter, request.args))
+    return render_template("releases.html", found=found)
+
+
+@blueprint.get("/releases/<int:number>")
+def show(number: int) -> str:
+    found = queries.release_page(farm(), number, from_fields(queries.PageFilter, request.args))
+    return render_template("release.html", found=found, release=found.release)
+
+
+@blueprint.get("/releases/<int:number>/findings/<id>")
+def finding(number: int, id: str) -> str:
+    record = decode(queries.release_file(farm(), number, finding_path(id)), FindingRecord, id)
+    witness = request.args.get("witness") or record.variants[0].witness
+    if witness not in (variant.witness for variant in record.variants):
+        raise NotFound(f'Finding {id} had no witness "{witness}" in release {number}.')
+    bundle = decode_bundle(queries.release_file(farm(), number, witness_path(id, witness)))
+    return render_template(
+        "release_finding.html",
+        release=queries.release_summary(farm(), number),
+        finding=record,
+        witness=witness,
+        story=story_of(bundle),
+        command=replay_command(bundle, f"{bundle.id}.json"),
+    )
+
+
+@blueprint.get("/releases/compare")
+def compare() -> str:
+    pair = from_fields(Pair, request.args)
+    changes = queries.release_changes(farm(), pair.before, pair.after)
+    entries = [(name, entry) for name in ("added", "changed", "removed") for entry in getattr(changes, name)]
+    paging = Paging.of(len(entries), pair.page)
+    shown = entries[paging.offset :][:PAGE_SIZE]
+    return render_template("release_changes.html", pair=pair, changes=changes, entries=shown, paging=paging)

@@ -1,0 +1,57 @@
+"""What the search has covered: coverage, the contract matrix, and a seed run live."""
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from ...adapters.table import ADAPTERS
+from ...engine.catalog import built_in_contracts
+from ...hunting.sides import is_published
+from ...reports.display import replay_command
+from ..changes import SeedRequest
+from ..incoming import farm, from_fields
+from ..queries import coverage as queries
+from ..queries.health import farm_health
+from ..queries.live import live_bundle, live_status
+from ..queries.matrix import matrix as read_matrix
+from ..story import story_of
+from .forms import submit
+
+blueprint = Blueprint("search", __name__)
+
+
+@blueprint.app_template_global()
+def example_targets() -> list[str]:
+    return [entry.example for entry in ADAPTERS.values() if is_published(entry.example)]
+
+
+@blueprint.get("/coverage")
+def coverage() -> str:
+    wanted = from_fields(queries.CoverageFilter, request.args)
+    pairs = queries.searched_pairs(farm())
+    choices = {"target": {pair.engine for pair in pairs}, "contract": {pair.contract for pair in pairs}}
+    return render_template(
+        "coverage.html", wanted=wanted, choices=choices, found=queries.coverage(farm(), wanted)
+    )
+
+
+@blueprint.get("/matrix")
+def matrix() -> str:
+    return render_template("matrix.html", matrix=read_matrix(farm()), built_in=built_in_contracts())
+
+
+@blueprint.post("/live-seeds")
+def run_seed() -> ResponseReturnValue:
+    return submit(lambda: url_for(".live", id=from_fields(SeedRequest, request.form).apply(farm())), matrix)
+
+
+@blueprint.get("/live-seeds/<int:id>")
+def live(id: int) -> str:
+    status = live_status(farm(), id)
+    bundle = live_bundle(farm(), id) if status.digest else None
+    return render_template(
+        "live.html",
+        live=status,
+        story=bundle and story_of(bundle),
+        command=bundle and replay_command(bundle, f"{bundle.id}.json"),
+        health=farm_health(farm()),
+    )

@@ -1,0 +1,35 @@
+"""What supervisors and Prometheus ask: /livez, /healthz and /metrics."""
+
+import msgspec
+from flask import Blueprint, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+
+from .incoming import farm
+from .metrics import FarmCollector
+from .queries.health import NO_DATABASE, farm_health
+
+blueprint = Blueprint("probes", __name__)
+
+
+@blueprint.get("/livez")
+def livez() -> dict[str, str]:
+    """Whether the dashboard itself can serve. Restarting it would not bring a dead worker back."""
+    farm().execute(select(1))
+    return {"status": "ok"}
+
+
+@blueprint.get("/healthz")
+def healthz() -> tuple[dict[str, object], int]:
+    try:
+        health = farm_health(farm())
+    except OperationalError:
+        farm().rollback()
+        health = NO_DATABASE
+    return msgspec.to_builtins(health), 503 if health.status == "failing" else 200
+
+
+@blueprint.get("/metrics")
+def metrics() -> Response:
+    return Response(generate_latest(FarmCollector(farm())), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,89 @@
+"""Campaigns and their health. Nothing here repeats a password or an alert's destination."""
+
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+
+from msgspec import Struct
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+from werkzeug.exceptions import NotFound
+
+from ...adapters.spec import without_passwords
+from ...corpus.tables import Campaign, Phase, Run, RunState
+from ...engine.observation import Verdict
+from .rows import copied
+from .runs import RunSummary, current_run_ids, summarize
+
+# A live coordinator starts a run within seconds of its time.
+OVERDUE_AFTER = timedelta(minutes=2)
+
+
+class Health(StrEnum):
+    """Whether the campaign does its job. One that finds bugs is healthy."""
+
+    RUNNING = "running"
+    OVERDUE = "overdue"
+    INCONCLUSIVE = "inconclusive"
+    HEALTHY = "healthy"
+    NEVER_RUN = "never_run"
+
+
+class CampaignSummary(Struct):
+    name: str
+    health: Health
+    targets: list[str]
+    reference: str
+    contracts: tuple[str, ...]
+    budget_seconds: float | None
+    seeds: tuple[int, int] | None
+    schedule: str
+    timezone: str
+    destinations: int
+    next_run_at: datetime | None
+    running: RunSummary | None
+    last_run: RunSummary | None
+
+
+def was_inconclusive(run: RunSummary) -> bool:
+    """A witness on one target gives the run its verdict, and must not hide that another never ran."""
+    lost = (target.verdict is Verdict.INCONCLUSIVE or target.phase is Phase.FAILED for target in run.targets)
+    return run.verdict is Verdict.INCONCLUSIVE or any(lost)
+
+
+def _health(campaign: Campaign, running: RunSummary | None, last: RunSummary | None) -> Health:
+    if running:
+        return Health.RUNNING
+    if campaign.next_run_at and datetime.now(UTC) - campaign.next_run_at > OVERDUE_AFTER:
+        return Health.OVERDUE
+    if last is None:
+        return Health.NEVER_RUN
+    return Health.INCONCLUSIVE if was_inconclusive(last) else Health.HEALTHY
+
+
+def all_campaigns(session: Session) -> list[CampaignSummary]:
+    current = summarize(session, select(Run).where(Run.id.in_(current_run_ids(session))))
+    runs = {(run.campaign, run.state): run for run in current}
+    summaries = []
+    for campaign in session.scalars(select(Campaign).order_by(Campaign.name)):
+        plan = campaign.plan
+        running, last = (runs.get((campaign.name, state)) for state in (RunState.RUNNING, RunState.FINISHED))
+        summary = copied(
+            CampaignSummary,
+            plan,
+            health=_health(campaign, running, last),
+            targets=[without_passwords(target) for target in plan.targets],
+            reference=without_passwords(plan.reference),
+            destinations=len(plan.notify),
+            next_run_at=campaign.next_run_at,
+            running=running,
+            last_run=last,
+        )
+        summaries.append(summary)
+    return summaries
+
+
+def campaign_summary(session: Session, name: str) -> CampaignSummary:
+    for campaign in all_campaigns(session):
+        if campaign.name == name:
+            return campaign
+    raise NotFound(f'This farm has no campaign "{name}".')

@@ -1,0 +1,178 @@
+"""The list of findings, and everything known about one."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy.orm import Session
+from werkzeug.exceptions import NotFound
+
+from ...corpus.tables import Action, Finding, FindingState, Identity, Variant, VersionResult, Witness
+from ...corpus.tables.base import Prose
+from ...corpus.versions import in_order
+from ...engine.bundle import Vote
+from ...engine.observation import Kind, Verdict
+from .paging import PAGE_SIZE, PageNumber, Paging
+from .rows import copied
+
+Word = Annotated[str, Meta(max_length=200)]
+
+
+class FindingFilter(Struct, kw_only=True):
+    q: Annotated[
+        Word, Meta(description="Words that must all be in the title, target or reason; or an id.")
+    ] = ""
+    target: Annotated[Word, Meta(description="An engine, such as turso.")] = ""
+    version: Annotated[Word, Meta(description="A version on which the finding was witnessed.")] = ""
+    contract: Word = ""
+    kind: Kind | None = None
+    state: FindingState | None = None
+    run: Annotated[int, Meta(ge=0, le=2**53, description="The run that first found it.")] = 0
+    page: PageNumber = 1
+
+
+class FindingSummary(Struct):
+    id: str
+    title: str
+    engine: str
+    target: str
+    contract: str
+    kind: Kind
+    state: FindingState
+    operations: int
+    original_operations: int
+    failing_version: str
+    first_seen_at: datetime
+
+
+class FindingPage(Struct):
+    findings: list[FindingSummary]
+    paging: Paging
+
+
+class VariantSummary(Struct):
+    id: str
+    title: str
+    witness_id: str
+    operations: int
+    version: str
+    sightings: int
+
+
+class VersionVerdict(Struct):
+    version: str
+    verdict: Verdict
+    note: str
+
+
+class HistoryLine(Struct):
+    at: datetime
+    action: Action
+    state: FindingState
+    note: str
+    author: str
+    run_id: int | None
+
+
+class FindingDetail(FindingSummary):
+    witness_id: str
+    reason: str
+    link: str
+    sightings: int
+    first_version: str
+    fixed_version: str
+    first_run_id: int | None
+    last_seen_at: datetime
+    variants: list[VariantSummary]
+    versions: list[VersionVerdict]
+    votes: list[Vote]
+    history: list[HistoryLine]
+
+
+STANDING = Finding.merged_into.is_(None)
+SUMMARY_COLUMNS = [getattr(Finding, name) for name in FindingSummary.__struct_fields__]
+
+
+def witnessed_on(version: str) -> ColumnElement[bool]:
+    results = select(VersionResult.finding_id).where(
+        VersionResult.version == version, VersionResult.verdict == Verdict.WITNESSED
+    )
+    return or_(Finding.first_version == version, Finding.failing_version == version, Finding.id.in_(results))
+
+
+def _conditions(wanted: FindingFilter) -> list[ColumnElement[bool]]:
+    equalities = [
+        (Finding.engine, wanted.target),
+        (Finding.contract, wanted.contract),
+        (Finding.kind, wanted.kind),
+        (Finding.state, wanted.state),
+        (Finding.first_run_id, wanted.run),
+    ]
+    conditions = [STANDING, *(column == value for column, value in equalities if value)]
+    if wanted.version:
+        conditions.append(witnessed_on(wanted.version))
+    text = func.lower(
+        Finding.id + " " + Finding.title + " " + Finding.target + " " + Finding.reason, type_=Prose
+    )
+    return conditions + [text.contains(word, autoescape=True) for word in wanted.q.lower().split()]
+
+
+def find_findings(session: Session, wanted: FindingFilter) -> FindingPage:
+    """The newest first."""
+    conditions = _conditions(wanted)
+    paging = Paging.of(session.scalar(select(func.count()).where(*conditions)) or 0, wanted.page)
+    newest = select(*SUMMARY_COLUMNS).where(*conditions).order_by(Finding.first_seen_at.desc(), Finding.id)
+    rows = session.execute(newest.offset(paging.offset).limit(PAGE_SIZE))
+    return FindingPage([FindingSummary(*row) for row in rows], paging)
+
+
+def filter_choices(session: Session) -> tuple[list[str], list[str]]:
+    """The engines and the contracts that have findings."""
+    pairs = session.execute(select(Finding.engine, Finding.contract).distinct()).all()
+    return sorted({engine for engine, _ in pairs}), sorted({contract for _, contract in pairs})
+
+
+def counts_by_state(session: Session) -> dict[FindingState, int]:
+    counted = session.execute(select(Finding.state, func.count()).where(STANDING).group_by(Finding.state))
+    return dict.fromkeys(FindingState, 0) | dict(counted.all())
+
+
+def standing_finding(session: Session, id: str) -> Finding:
+    """An id stays good after a merge, and so does that of any identity in the finding."""
+    id = id.lower()
+    identity = session.get(Identity, id)
+    finding = session.get(Finding, id) or (identity and session.get(Finding, identity.finding_id))
+    if finding is None:
+        raise NotFound(f'This farm has no finding "{id}".')
+    return standing_finding(session, finding.merged_into) if finding.merged_into else finding
+
+
+def finding_detail(session: Session, id: str) -> FindingDetail:
+    finding = standing_finding(session, id)
+    variants = session.execute(
+        select(Variant.id, Variant.title, Witness.id, Witness.operations, Witness.version, Variant.sightings)
+        .join(Variant.witness)
+        .where(Variant.finding_id == finding.id)
+        .order_by(Witness.id != finding.witness_id, Witness.operations, Variant.id)
+    )
+    return copied(
+        FindingDetail,
+        finding,
+        variants=[VariantSummary(*row) for row in variants],
+        versions=[copied(VersionVerdict, result) for result in in_order(finding.versions)],
+        votes=[copied(Vote, vote) for vote in finding.votes],
+        history=[copied(HistoryLine, event) for event in finding.history],
+    )
+
+
+def witness_bytes(session: Session, id: str) -> bytes:
+    data = session.scalar(select(Witness.bundle).where(Witness.id == id))
+    if data is None:
+        raise NotFound(f'This farm has no witness "{id}".')
+    return data
+
+
+def finding_of_witness(session: Session, id: str) -> str | None:
+    same_form = (Variant.identity == Witness.identity) & (Variant.id == Witness.variant)
+    return session.scalar(select(Variant.finding_id).join(Witness, same_form).where(Witness.id == id))

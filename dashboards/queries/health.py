@@ -1,0 +1,53 @@
+"""Whether the farm's parts are alive, judged from their last signs of life in Postgres."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, case, exists, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from ...corpus.tables import Campaign, Farm, Worker
+
+
+class Pulse(StrEnum):
+    OK = "ok"
+    DOWN = "down"
+    ABSENT = "absent"  # Not started yet, and not missed: there is no campaign.
+    UNKNOWN = "unknown"  # Only a part that is down could tell.
+
+
+class FarmHealth(Struct):
+    status: Literal["ok", "idle", "failing"]
+    parts: dict[str, Pulse]
+
+
+NO_DATABASE = FarmHealth(
+    "failing", {"database": Pulse.DOWN} | dict.fromkeys(("coordinator", "broker", "workers"), Pulse.UNKNOWN)
+)
+
+
+def recent(seen_at: ColumnElement | InstrumentedAttribute) -> ColumnElement[bool]:
+    """Within the lease term, after which the farm itself gives a worker up."""
+    term = select(Farm.lease_term).correlate(None).scalar_subquery()
+    return func.extract("epoch", func.now() - seen_at) < term
+
+
+def farm_health(session: Session) -> FarmHealth:
+    last_worker = select(func.max(Worker.seen_at)).scalar_subquery()
+    # The coordinator stamps both in one step, and leaves out the broker's when that does not answer.
+    broker_answered = Farm.broker_seen_at.is_not_distinct_from(Farm.coordinator_seen_at)
+    broker_sign = case((Farm.coordinator_seen_at.is_not(None), broker_answered))
+    signs = (recent(Farm.coordinator_seen_at), broker_sign, recent(last_worker))
+    needed, *alive = session.execute(select(exists(Campaign.name), *signs).select_from(Farm)).one()
+    pulses = {True: Pulse.OK, False: Pulse.DOWN, None: Pulse.DOWN if needed else Pulse.ABSENT}
+    coordinator, broker, workers = (pulses[sign] for sign in alive)
+    parts = {
+        "database": Pulse.OK,
+        "coordinator": coordinator,
+        "broker": Pulse.UNKNOWN if coordinator is Pulse.DOWN else broker,
+        "workers": workers,
+    }
+    if Pulse.DOWN in parts.values():
+        return FarmHealth("failing", parts)
+    return FarmHealth("idle" if Pulse.ABSENT in parts.values() else "ok", parts)

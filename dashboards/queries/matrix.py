@@ -1,0 +1,115 @@
+"""Contracts by targets: what the latest run of each pair showed, and within which bounds."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from sqlalchemy import func, select, union
+from sqlalchemy.orm import Session, joinedload, selectinload
+
+from ...adapters.spec import without_passwords
+from ...corpus.tables import ContractTally, Finding, FindingState, RunTarget, StoredContract, Total
+from ...engine.catalog import built_in_contracts
+from ...engine.observation import Verdict
+from ...engine.report import Tally, doubt, verdict_of
+from ...hunting.sides import is_published
+from .findings import STANDING
+from .rows import copied
+from .runs import current_run_ids
+
+
+class Cell(Struct):
+    """A recorded result. Every trace has one client."""
+
+    verdict: Verdict
+    reason: str
+    findings: Annotated[int, Meta(description="Findings that last failed on this version, unless rejected.")]
+    traces: int
+    operations: int
+    succeeded: int
+    run_id: int
+    run_started_at: datetime
+    in_progress: bool
+
+
+class Column(Struct):
+    label: str
+    engine: str
+    version: str
+    against: Annotated[str, Meta(description="The reference, for people.")]
+    target: Annotated[str | None, Meta(description="The spec for a live seed; null if it is not published.")]
+    reference: str | None
+    cells: Annotated[dict[str, Cell], Meta(description="By contract.")]
+    unfit: Annotated[list[str], Meta(description="Built-in contracts that do not fit this target.")]
+
+
+class Matrix(Struct):
+    contracts: list[str]
+    targets: list[Column]
+
+
+def cell_of(target: RunTarget, row: ContractTally, findings: int = 0) -> Cell:
+    """The search steers around known bugs, so a quiet run does not clear a version that has findings."""
+    tally = copied(Tally, row)
+    verdict = verdict_of(tally, bool(row.witnessed or findings))
+    reason = doubt(tally) if verdict is Verdict.INCONCLUSIVE else ""
+    if verdict is Verdict.NO_WITNESS and target.verdict is Verdict.INCONCLUSIVE:
+        verdict, reason = Verdict.INCONCLUSIVE, target.reason
+    return copied(
+        Cell,
+        row,
+        verdict=verdict,
+        reason=reason,
+        findings=findings,
+        run_id=target.run_id,
+        run_started_at=target.run.started_at,
+        in_progress=target.verdict is None and target.run.finished_at is None,
+    )
+
+
+def _latest_targets(session: Session) -> list[RunTarget]:
+    """Those of each campaign's latest runs, and of the last run of every pair. The oldest first."""
+    current = select(RunTarget.id).where(RunTarget.run_id.in_(current_run_ids(session)))
+    ids = session.scalars(union(current, select(Total.target_id))).all()
+    chosen = select(RunTarget).where(RunTarget.id.in_(ids), RunTarget.engine != "").order_by(RunTarget.id)
+    return list(session.scalars(chosen.options(joinedload(RunTarget.run), selectinload(RunTarget.tallies))))
+
+
+def _column(target: RunTarget) -> Column:
+    specs = (target.pinned_spec, target.pinned_reference)
+    spec, reference = specs if all(map(is_published, specs)) else (None, None)
+    against = without_passwords(target.run.plan.reference)
+    return Column(target.label, target.engine, target.version, against, spec, reference, {}, [])
+
+
+def matrix(session: Session) -> Matrix:
+    place = (Finding.engine, Finding.failing_version, Finding.contract)
+    counts = (
+        select(*place, func.count()).where(STANDING, Finding.state != FindingState.REJECTED).group_by(*place)
+    )
+    targets = _latest_targets(session)
+    counts = counts.where(Finding.failing_version.in_({target.version for target in targets}))
+    findings = {tuple(key): count for *key, count in session.execute(counts)}
+    digests = {digest for target in targets for digest in target.contracts}
+    named = select(StoredContract.digest, StoredContract.name).where(StoredContract.digest.in_(digests))
+    stored = dict(session.execute(named).all())
+    columns: dict[tuple[str, str], Column] = {}
+    for target in targets:
+        column = columns.setdefault((target.pinned_spec, target.pinned_reference), _column(target))
+        for row in target.tallies:
+            if row.traces or row.witnessed or row.faults:
+                known = findings.get((target.engine, target.version, row.contract), 0)
+                column.cells[row.contract] = cell_of(target, row, known)
+        if not target.run.plan.contracts:  # It took every contract that fits.
+            column.unfit = sorted(
+                built_in_contracts().keys() - {stored.get(each) for each in target.contracts}
+            )
+    names = {*built_in_contracts(), *(name for column in columns.values() for name in column.cells)}
+    return Matrix(sorted(names), sorted(columns.values(), key=lambda column: column.label))
+
+
+def run_cells(session: Session, run_id: int) -> list[dict[str, Cell]]:
+    """For each of a run's targets in turn, what that run alone showed under each contract."""
+    chosen = select(RunTarget).where(RunTarget.run_id == run_id).order_by(RunTarget.id)
+    targets = session.scalars(chosen.options(joinedload(RunTarget.run), selectinload(RunTarget.tallies)))
+    return [{row.contract: cell_of(target, row) for row in target.tallies} for target in targets]

@@ -1,0 +1,102 @@
+"""The farm at a glance: what is new, and who is working on what."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from ...corpus.tables import (
+    Action,
+    Alert,
+    Event,
+    Farm,
+    Finding,
+    FindingState,
+    Lease,
+    LeaseState,
+    RunTarget,
+    Worker,
+)
+from .findings import STANDING, SUMMARY_COLUMNS, FindingSummary, counts_by_state
+from .health import FarmHealth, farm_health, recent
+from .runs import current_run_ids
+
+NEWS_SHOWN = 12
+# A worker that fell silent stays on the page for a day, so that its loss is seen.
+WORKER_MEMORY = timedelta(days=1)
+
+
+class NewsItem(Struct):
+    """`change` is "new", or the state that the run moved the finding to."""
+
+    change: str
+    at: datetime
+    run_id: int
+    finding: FindingSummary
+
+
+class News(Struct):
+    items: list[NewsItem]
+    total: int
+
+
+class WorkerStatus(Struct):
+    name: str
+    version: str
+    alive: bool
+    seen_at: datetime
+    work: str | None
+
+
+class Overview(Struct):
+    health: FarmHealth
+    news: News
+    findings: dict[FindingState, int]
+    workers: list[WorkerStatus]
+    unsent_alerts: int
+    alerts_paused: bool
+
+
+def news_of(session: Session, run_ids: list[int], limit: int = NEWS_SHOWN) -> News:
+    """What these runs found, fixed or saw again. Regressions come first."""
+    rows = session.execute(
+        select(func.count().over(), Event.action, Event.state, Event.at, Event.run_id, *SUMMARY_COLUMNS)
+        .join_from(Event, Finding)
+        .where(STANDING, Event.run_id.in_(run_ids), Event.action.in_([Action.FOUND, Action.CHANGED]))
+        .order_by(Event.state != FindingState.REGRESSED, Event.id.desc())
+        .limit(limit)
+    ).all()
+    items = [
+        NewsItem("new" if action is Action.FOUND else state.value, at, run_id, FindingSummary(*finding))
+        for _, action, state, at, run_id, *finding in rows
+    ]
+    return News(items, rows[0][0] if rows else 0)
+
+
+def worker_statuses(session: Session) -> list[WorkerStatus]:
+    held = session.execute(
+        select(Lease.worker, Lease.kind, RunTarget.label)
+        .outerjoin(Lease.target)
+        .where(Lease.state == LeaseState.HELD)
+    )
+    work = {worker: f"{kind} {label or ''}".strip() for worker, kind, label in held}
+    known = session.execute(
+        select(Worker.name, Worker.version, recent(Worker.seen_at), Worker.seen_at)
+        .where(Worker.seen_at > func.now() - WORKER_MEMORY)
+        .order_by(recent(Worker.seen_at).desc(), Worker.name)
+    )
+    return [
+        WorkerStatus(name, version, alive, seen_at, work.get(name)) for name, version, alive, seen_at in known
+    ]
+
+
+def overview(session: Session) -> Overview:
+    return Overview(
+        health=farm_health(session),
+        news=news_of(session, current_run_ids(session)),
+        findings=counts_by_state(session),
+        workers=worker_statuses(session),
+        unsent_alerts=session.scalar(select(func.count()).where(Alert.sent_at.is_(None))) or 0,
+        alerts_paused=bool(session.scalar(select(Farm.alerts_paused))),
+    )

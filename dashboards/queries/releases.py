@@ -1,0 +1,93 @@
+"""Releases, a page at a time. A large one's manifest is megabytes, so browsing reads rows instead."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from msgspec import Struct, convert
+from sqlalchemy import Engine, Select, select
+from sqlalchemy.orm import Session
+from werkzeug.exceptions import NotFound
+
+from ...corpus.releases.comparison import Changes, compare
+from ...corpus.releases.manifest import Counts, Selection, decode
+from ...corpus.releases.stored import StoredRelease, list_releases
+from ...corpus.tables import Release, ReleaseBlob, ReleaseFile
+from ...hunting.known import RECORDS, FindingRecord
+from .paging import PAGE_SIZE, PageNumber, Paging
+
+
+class PageFilter(Struct):
+    page: PageNumber = 1
+
+
+class ReleaseSummary(Struct):
+    number: int
+    sha256: str
+    imported: bool
+    created_at: datetime
+    recorded: str
+    selection: Selection
+    counts: Counts
+
+
+class ReleaseList(Struct):
+    releases: list[ReleaseSummary]
+    paging: Paging
+
+
+class ReleasePage(Struct):
+    release: ReleaseSummary
+    findings: list[FindingRecord]
+    paging: Paging
+
+
+def _summary(row: Release) -> ReleaseSummary:
+    columns = {name: getattr(row, name) for name in ("number", "sha256", "imported", "created_at")}
+    return convert(columns | row.summary, ReleaseSummary)
+
+
+def find_releases(session: Session, wanted: PageFilter) -> ReleaseList:
+    rows = list_releases(session)
+    paging = Paging.of(len(rows), wanted.page)
+    return ReleaseList([_summary(row) for row in rows[paging.offset :][:PAGE_SIZE]], paging)
+
+
+def release_summary(session: Session, number: int) -> ReleaseSummary:
+    row = session.get(Release, number)
+    if row is None:
+        raise NotFound(f"This farm has no release {number}.")
+    return _summary(row)
+
+
+def _contents(number: int) -> Select[bytes]:
+    content = select(ReleaseBlob.content).where(ReleaseBlob.sha256 == ReleaseFile.sha256).scalar_subquery()
+    return select(content).select_from(ReleaseFile).where(ReleaseFile.release == number)
+
+
+def release_page(session: Session, number: int, wanted: PageFilter) -> ReleasePage:
+    release = release_summary(session, number)
+    paging = Paging.of(release.counts.findings, wanted.page)
+    folder = select(ReleaseFile.path).where(ReleaseFile.release == number, ReleaseFile.path >= f"{RECORDS}/")
+    wanted_paths = session.scalars(folder.order_by(ReleaseFile.path).offset(paging.offset).limit(PAGE_SIZE))
+    paths = [path for path in wanted_paths if path.startswith(f"{RECORDS}/")]
+    files = session.scalars(_contents(number).where(ReleaseFile.path.in_(paths)).order_by(ReleaseFile.path))
+    return ReleasePage(release, [decode(data, FindingRecord, f"release {number}") for data in files], paging)
+
+
+def release_file(session: Session, number: int, path: str) -> bytes:
+    data = session.scalar(_contents(number).where(ReleaseFile.path == path)) if path.isprintable() else None
+    if data is None:
+        raise NotFound(f"Release {number} has no file {path}.")
+    return data
+
+
+@lru_cache(maxsize=8)  # A release never changes.
+def _compared(database: Engine, before: int, after: int) -> Changes:
+    with Session(database) as session:
+        return compare(StoredRelease(session, before), StoredRelease(session, after))
+
+
+def release_changes(session: Session, before: int, after: int) -> Changes:
+    for number in (before, after):
+        release_summary(session, number)
+    return _compared(session.get_bind().engine, before, after)

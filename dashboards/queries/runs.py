@@ -1,0 +1,116 @@
+"""Runs, and how far each has come."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from sqlalchemy import ColumnElement, Select, func, select, true, union_all
+from sqlalchemy.orm import Session, selectinload
+from werkzeug.exceptions import NotFound
+
+from ...corpus.tables import Campaign, ContractTally, Finding, Phase, Run, RunState, RunTarget
+from ...engine.observation import Verdict
+from .findings import STANDING
+from .paging import PAGE_SIZE, PageNumber, Paging
+from .rows import copied
+
+
+class RunFilter(Struct, kw_only=True):
+    campaign: Annotated[str, Meta(max_length=200)] = ""
+    page: PageNumber = 1
+
+
+class TargetProgress(Struct):
+    label: str
+    phase: Phase
+    verdict: Verdict | None
+    reason: str
+    seeds_done: int
+    seeds_total: int
+    traces: int
+    operations: int
+    progress: Annotated[float, Meta(description="The share of its seeds or its time that is spent, 0 to 1.")]
+
+
+class RunSummary(Struct):
+    id: int
+    campaign: str
+    state: RunState
+    verdict: Verdict | None
+    reason: str
+    commit: str
+    started_at: datetime
+    stopped_at: datetime | None
+    finished_at: datetime | None
+    seeds_done: int
+    seeds_total: int
+    new_findings: int
+    targets: list[TargetProgress]
+
+
+class RunPage(Struct):
+    runs: list[RunSummary]
+    paging: Paging
+
+
+def _progress(run: Run, target: RunTarget) -> float:
+    shares = [0.0]
+    if target.end_seed is not None and target.seeds_total:
+        shares.append(target.seeds_done / target.seeds_total)
+    if target.deadline and run.plan.budget_seconds:
+        left = target.deadline - (run.stopped_at or run.finished_at or datetime.now(UTC))
+        shares.append(1 - left.total_seconds() / run.plan.budget_seconds)
+    return round(min(1.0, max(shares)), 3)
+
+
+def summarize(session: Session, chosen: Select[Run]) -> list[RunSummary]:
+    runs = session.scalars(chosen.options(selectinload(Run.targets))).all()
+    tallies = session.execute(
+        select(ContractTally.target_id, func.sum(ContractTally.traces), func.sum(ContractTally.operations))
+        .where(ContractTally.target_id.in_([target.id for run in runs for target in run.targets]))
+        .group_by(ContractTally.target_id)
+    )
+    work = {id: (int(traces), int(operations)) for id, traces, operations in tallies}
+    found = session.execute(
+        select(Finding.first_run_id, func.count())
+        .where(STANDING, Finding.first_run_id.in_([run.id for run in runs]))
+        .group_by(Finding.first_run_id)
+    )
+    new = dict(found.all())
+
+    def target_progress(run: Run, target: RunTarget) -> TargetProgress:
+        traces, operations = work.get(target.id, (0, 0))
+        progress = _progress(run, target)
+        return copied(TargetProgress, target, traces=traces, operations=operations, progress=progress)
+
+    return [
+        copied(
+            RunSummary,
+            run,
+            new_findings=new.get(run.id, 0),
+            targets=[target_progress(run, target) for target in run.targets],
+        )
+        for run in runs
+    ]
+
+
+def current_run_ids(session: Session) -> list[int]:
+    """What is running now, and each campaign's last finished run. An index finds them in any history."""
+    finished = (Run.campaign == Campaign.name) & (Run.state == RunState.FINISHED)
+    last = select(Run.id).where(finished).order_by(Run.id.desc()).limit(1).lateral()
+    running = select(Run.id).where(Run.state == RunState.RUNNING)
+    return list(session.scalars(union_all(select(last.c.id).join_from(Campaign, last, true()), running)))
+
+
+def find_runs(session: Session, wanted: RunFilter, size: int = PAGE_SIZE) -> RunPage:
+    """The newest first."""
+    condition: ColumnElement[bool] = Run.campaign == wanted.campaign if wanted.campaign else true()
+    paging = Paging.of(session.scalar(select(func.count(Run.id)).where(condition)) or 0, wanted.page)
+    newest = select(Run).where(condition).order_by(Run.id.desc()).offset(paging.offset).limit(size)
+    return RunPage(summarize(session, newest), paging)
+
+
+def run_summary(session: Session, id: int) -> RunSummary:
+    for run in summarize(session, select(Run).where(Run.id == id)):
+        return run
+    raise NotFound(f"This farm has no run {id}.")

@@ -1,0 +1,51 @@
+"""Serves the dashboard with gunicorn."""
+
+import socket
+from collections.abc import Callable
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from ..engine.errors import InputError
+
+# One process is enough for a team, and leaves the cores to the workers. Threads wait on Postgres.
+THREADS = 8
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bind now, so that a port in use is one clear error and not gunicorn's five retries."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise InputError(
+            f"cannot listen on {host}:{port}: {cause}. Choose another --host or --port."
+        ) from error
+
+
+class Server(BaseApplication):
+    """`build` runs in the serving process, so that no connection to Postgres crosses a fork."""
+
+    def __init__(self, listener: socket.socket, build: Callable[[], Flask]) -> None:
+        self._descriptor = listener.detach()
+        self._build = build
+        super().__init__()
+
+    def load_config(self) -> None:
+        options = {
+            "bind": f"fd://{self._descriptor}",
+            "worker_class": "gthread",
+            "workers": 1,
+            "threads": THREADS,
+            "timeout": 120,
+            "graceful_timeout": 3,
+            "loglevel": "warning",
+            "proc_name": "counterfarm dashboard",
+            "control_socket_disable": True,
+        }
+        assert self.cfg is not None
+        for name, value in options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._build()
