@@ -8,7 +8,7 @@ semantics: [sqlite]
 requires: [json_extract]
 generate:
   operations: {projection: 6, selection: 3, insert: 1}
-  focus: [json-path, json-text, json-shape, json-building, json-editing]
+  focus: [json-path, json-text, json-shape, json-building, json-editing, json-iteration]
   constructs: [range, null-test, in, logic, typeof, coalesce]
   values: [json, int, text]
   length: [20, 60]

@@ -4,7 +4,7 @@ invariant: >-
 assumptions:
   - LIKE ignores the case of ASCII letters only. On Postgres it is spelled so that it does.
   - Blobs are not matched, since SQLite's builds differ on them.
-semantics: [sqlite, portable]
+semantics: [sqlite, portable, live]
 requires: [like]
 generate:
   operations: {projection: 6, selection: 3, insert: 1, index: 0.3}

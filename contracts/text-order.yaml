@@ -5,7 +5,7 @@ invariant: >-
 assumptions:
   - No locale. On Postgres, text has the collation "C".
   - NULL sorts first, and last when the order is descending.
-semantics: [sqlite, portable]
+semantics: [sqlite, portable, live]
 requires: [less]
 generate:
   operations: {projection: 2, selection: 3, lookup: 4, insert: 2, index: 0.3}

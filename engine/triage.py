@@ -9,13 +9,14 @@ from .contract import Contract
 from .grouping.declared import declared_as
 from .grouping.identity import identify
 from .guidance import Snapshot
+from .lab import OutOfTimeError
 from .observation import Mismatch
 from .report import Report, Sighting, Tally, record
 from .simplicity import trace_key
 from .suspects import likely_variant, suspect_of
 from .trace import Trace
 from .tree import walk
-from .witness import OutOfTimeError, confirm, shrink
+from .witness import confirm, shrink
 
 # Shrinks a block may spend on mismatches that nothing known explains. A young engine gives dozens.
 NEW_SHRINKS = 8
@@ -28,8 +29,14 @@ GRACE_SECONDS = 20
 def isolated(trial: Trial, mismatch: Mismatch) -> Trace:
     """The trace up to a mismatch, without the reads that went wrong before it."""
     trace = trial.plan.trace.up_to(mismatch.index)
-    earlier = {other.index for other in trial.judgement.mismatches if other.step < mismatch.step}
-    return trace.with_nodes(None if index in earlier else node for index, node in enumerate(trace.nodes))
+    wrong = [
+        trial.plan.steps[other.step] for other in trial.judgement.mismatches if other.step < mismatch.step
+    ]
+    earlier = {step.index for step in wrong if not step.probe}
+    watches = {step.node.binds for step in wrong} - {""}
+    return trace.with_nodes(
+        None if index in earlier or node.binds in watches else node for index, node in enumerate(trace.nodes)
+    )
 
 
 class Triage:
@@ -53,7 +60,13 @@ class Triage:
         tally.mismatches += len(mismatches)
         present = {node.kind for root in trial.plan.trace.nodes for node in walk(root)}
         random = Random(f"triage {seed}")
+        watches: set[str] = set()
         for mismatch in mismatches:
+            # A watch that has gone wrong once tends to stay so.
+            watch = trial.plan.steps[mismatch.step].node.binds
+            if watch in watches:
+                continue
+            watches.update([watch] if watch else [])
             suspect = likely_variant(trial.plan, mismatch, present, self._suspects)
             if suspect:
                 self._report.suspected[suspect] += 1
@@ -63,8 +76,8 @@ class Triage:
                 self._pursue(isolated(trial, mismatch), contract, seed, suspect, must_repeat=first)
             else:
                 tally.unshrunk += 1
-            # A probe cannot be removed, so one that went wrong hides whatever follows it.
-            if mismatch.probe:
+            # A probe of state cannot be removed, so one that went wrong hides whatever follows it.
+            if mismatch.probe and not watch:
                 break
 
     @property

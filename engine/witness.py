@@ -10,22 +10,15 @@ from .bundle import Bundle, Fingerprint, StepRecord
 from .contract import Contract
 from .errors import InputError, MachineryError
 from .grouping.identity import identify
+from .grouping.normal_form import normal_form
+from .lab import Lab, same_symptom
 from .language import language_named
-from .observation import Kind, Mismatch, Outcome, Verdict
+from .observation import ErrorClass, Kind, Mismatch, Outcome, Verdict
 from .oracle import compare
-from .shrinking import Shrinker
 from .symptom import symptom_of
 from .trace import Trace
 
 GENERATOR_VERSION = 1
-# A generated trace reaches its fixed point in a few hundred executions; this stops only the freaks.
-SHRINK_EXECUTIONS = 2500
-# Each try that still hangs costs a whole deadline.
-HANG_EXECUTIONS = 20
-
-
-class OutOfTimeError(Exception):
-    """Raised from inside a shrink whose caller can wait no longer."""
 
 
 class Replay(Struct, frozen=True):
@@ -56,10 +49,13 @@ def _check_fit(bench: Bench, trace: Trace) -> None:
 
 
 def _agree_throughout(trial: Trial) -> bool:
-    """Whether every answer matches, where a step that fails on the reference may also be declined."""
+    """Whether every answer matches, where a step that fails on the reference may also be declined.
+
+    So may a step that the target itself rejects as invalid, where it promises only a subset of SQL.
+    """
     comparison = language_named(trial.plan.trace.language).comparison
     return len(trial.expected) == len(trial.actual) and all(
-        wanted.outcome is Outcome.ERROR
+        wanted.outcome is Outcome.ERROR or got.error == ErrorClass.INVALID
         if Outcome.UNSUPPORTED in (wanted.outcome, got.outcome)
         else compare(wanted, got, comparison(step)) is None
         for step, wanted, got in zip(trial.plan.steps, trial.expected, trial.actual, strict=False)
@@ -97,49 +93,20 @@ def replay(bench: Bench, trace: Trace, contract: Contract) -> Replay:
     return Replay(Verdict.INCONCLUSIVE if reason else Verdict.NO_WITNESS, None, records(bench, trial), reason)
 
 
-def failing(bench: Bench, trace: Trace, contract: Contract, symptom: str = "") -> Trial | None:
-    """The trial, if its first mismatch is beyond doubt and has the symptom asked for."""
-    try:
-        trial = bench.run(trace, contract)
-        if trial.mismatch is None or (symptom and symptom_of(trial.mismatch) != symptom):
-            return None
-        return trial if trial.mismatch in bench.determined(trial) else None
-    except MachineryError:
-        return None
-
-
 def shrink(
     bench: Bench, trace: Trace, contract: Contract, overdue: Callable[[], bool] = lambda: False
 ) -> Trial | None:
     """The trial of the simplest trace that fails as this one does, or None if this one does not fail."""
+    lab = Lab(bench, contract, overdue)
     # A wrong read may only be the echo of a wrong write, which a probe after every write shows.
-    best = failing(bench, replace(trace, probe_every=1), contract)
-    if best is None and trace.probe_every > 1:
-        best = failing(bench, trace, contract)
-    if best is None:
+    trial = lab.failing(replace(trace, probe_every=1))
+    if trial is None and trace.probe_every > 1:
+        trial = lab.failing(trace)
+    if trial is None:
         return None
-    first = best.mismatch
-    assert first
-    symptom = symptom_of(first)
-
-    def fails(candidate: Trace) -> bool:
-        nonlocal best
-        if overdue():
-            raise OutOfTimeError
-        trial = failing(bench, candidate, contract, symptom)
-        best = trial or best
-        return trial is not None
-
-    language = language_named(trace.language)
-    budget = HANG_EXECUTIONS if first.kind is Kind.HANG else SHRINK_EXECUTIONS
-    reads = {step.index for step in best.plan.steps if not (step.writes or step.probe or step.node.binds)}
-    shrinker = Shrinker(best.plan.trace, fails, budget=budget, well_formed=language.well_formed)
-    shrinker.offer(shrinker.best.up_to(first.index), "truncate")
-    reads.discard(first.index)
-    writes = (None if index in reads else node for index, node in enumerate(shrinker.best.nodes))
-    shrinker.offer(shrinker.best.with_nodes(writes), "remove_reads")
-    shrinker.shrink(language.passes(contract))
-    return best
+    if trace.language == "relational" and trial.shown.kind is not Kind.HANG:
+        return normal_form(lab, trial)
+    return lab.simplified(trial, same_symptom(trial), language_named(trace.language).passes(contract))
 
 
 def confirm(

@@ -1,12 +1,9 @@
 """Values and prose as source code, in which any text stays text."""
 
-import json
 import math
 import textwrap
 from collections.abc import Iterable
 from typing import Any
-
-from ..engine.values import SAFE_INTEGER
 
 WIDTH = 100
 
@@ -54,30 +51,6 @@ def python_literal(value: Any) -> str:
             members = (f"{python_literal(key)}: {python_literal(item)}" for key, item in value.items())
             return f"{{{', '.join(members)}}}"
     return repr(value)
-
-
-def js_literal(value: Any, *, bigints: bool = False) -> str:
-    """With `bigints` every integer is a bigint; without, only those that a number cannot hold."""
-    match value:
-        case bool():
-            return json.dumps(value)
-        case int():
-            return f"{value}n" if bigints or abs(value) > SAFE_INTEGER else str(value)
-        case str():
-            return json.dumps(value, ensure_ascii=not value.isprintable())
-        case bytes():
-            return f"new Uint8Array({list(value)})"
-        case tuple() | list():
-            return f"[{', '.join(js_literal(item, bigints=bigints) for item in value)}]"
-        case dict():
-            members = (f"{_js_key(key)}: {js_literal(item, bigints=bigints)}" for key, item in value.items())
-            return f"{{ {', '.join(members)} }}" if value else "{}"
-    return json.dumps(value)
-
-
-def _js_key(key: str) -> str:
-    # Written plainly, this one key would set the object's prototype.
-    return '["__proto__"]' if key == "__proto__" else js_literal(key)
 
 
 def listed(items: list[str], room: int, indent: str) -> str:

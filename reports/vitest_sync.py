@@ -2,12 +2,13 @@
 
 import textwrap
 
+from ..adapters.javascript import js_literal
 from ..adapters.registry import adapter_of
 from ..adapters.test_script import JsStep, TestScript
 from ..engine.bundle import Bundle
 from ..engine.language import plan_of
 from ..engine.observation import Outcome
-from .literals import WIDTH, comment, js_literal, listed
+from .literals import WIDTH, comment, listed
 from .sql_story import comparison_of
 from .witness_text import InexpressibleError, preamble, target_of, title
 

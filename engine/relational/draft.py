@@ -69,6 +69,7 @@ class Draft:
         self.views: list[View] = []
         self.indexes: list[tuple[str, Table]] = []
         self.asked: list[Node] = []
+        self.watches: list[Node] = []
         # Columns that something in the schema names, and that therefore cannot be dropped.
         self.pinned: set[str] = set()
         # The open transaction ("") and its savepoints, each with the keys that were taken at its start.
@@ -82,7 +83,9 @@ class Draft:
 
     def _draw_odds(self, palette: Palette, edges: bool) -> dict[str, float]:
         settings = self.settings
-        constructs = palette.constructs & spelled_in("postgres") if self.portable else palette.constructs
+        constructs = palette.constructs
+        if palette.semantics == "portable":
+            constructs &= spelled_in("postgres")
         kept = self.pick(KEPT_SHARES)
         odds: dict[str, float] = {}
         for names, steady in families_of(settings.constructs, settings.focus, settings.without, constructs):

@@ -8,9 +8,10 @@ from random import Random
 from ..language import Palette
 from ..trace import Trace
 from ..tree import Node
-from . import reads, schema_changes, transactions, writes
+from . import live, reads, schema_changes, sync_rules, transactions, writes
 from .definitions import LOG, drawn_table, given_table
 from .draft import Draft
+from .relations import Table
 from .settings import Settings
 
 # An operation answers None when the trace, as it stands, has no place for it.
@@ -31,6 +32,8 @@ OPERATIONS: dict[str, Callable[[Draft], Node | None]] = {
     "trigger": schema_changes.trigger,
     "alter": schema_changes.alter,
     "upkeep": schema_changes.upkeep,
+    "watch": live.watching(reads.query),
+    "sync-rule": sync_rules.sync_rule,
 }
 MIXES = (0.3, 1.0, 1.0, 2.5)
 # Of a user's schema, a trace takes this many tables, so that each gets enough of its writes.
@@ -38,39 +41,39 @@ GIVEN_TABLES = 3
 TRIES_PER_OPERATION = 5
 
 
-def _schema(draft: Draft) -> list[Node]:
+def _schema(draft: Draft, draw_table: Callable[[Draft], Node]) -> list[Node]:
     settings = draft.settings
     if settings.tables:
         chosen = draft.random.sample(settings.tables, min(GIVEN_TABLES, len(settings.tables)))
         schema = [given_table(draft, table) for table in chosen]
     else:
-        schema = [drawn_table(draft) for _ in range(draft.random.randint(1, settings.most_tables))]
+        schema = [draw_table(draft) for _ in range(draft.random.randint(1, settings.most_tables))]
     if "trigger" in settings.operations and draft.can("create_trigger"):
         schema.append(LOG)
     return schema
 
 
-def _first_rows(draft: Draft) -> list[Node | None]:
+def _first_rows(draft: Draft, fill: Callable[[Draft, Table, int], Node | None]) -> list[Node | None]:
     """Where there are several tables, some start empty: outer joins and subqueries go wrong on those."""
     filled = [table for table in draft.tables if len(draft.tables) == 1 or draft.roll() < 0.8]
-    return [
-        writes.fill(draft, table, 1 if table.guarded - {"id"} else 3) for table in filled for _ in range(2)
-    ]
+    return [fill(draft, table, 1 if table.guarded - {"id"} else 3) for table in filled for _ in range(2)]
 
 
 def generate(settings: Settings, palette: Palette, random: Random) -> Trace:
     draft = Draft(settings, palette, random)
-    schema = _schema(draft)
+    is_live = palette.semantics == "live"
+    schema = _schema(draft, live.drawn_table if is_live else drawn_table)
     shortest, longest = settings.length
     length = round(shortest * (longest / shortest) ** draft.roll())
-    operations = [node for node in _first_rows(draft) if node]
-    kinds = [OPERATIONS[name] for name in sorted(settings.operations)]
+    operations = [node for node in _first_rows(draft, live.fill if is_live else writes.fill) if node]
+    kinds = [(live.OPERATIONS if is_live else OPERATIONS).get(name) for name in sorted(settings.operations)]
     edges = list(accumulate(weight * draft.pick(MIXES) for _, weight in sorted(settings.operations.items())))
     for _ in range(length * TRIES_PER_OPERATION):
         if len(operations) >= length:
             break
-        if node := kinds[bisect(edges, draft.roll() * edges[-1])](draft):
-            operations.append(node)
+        kind = kinds[bisect(edges, draft.roll() * edges[-1])]
+        if drawn := kind and kind(draft):
+            operations += drawn if isinstance(drawn, list) else [drawn]
     if "upkeep" in settings.operations and draft.can("integrity_check"):
         operations.append(Node("integrity_check"))
     return Trace("relational", palette.semantics, tuple(schema), tuple(operations), settings.probe_every)

@@ -19,7 +19,7 @@ from .settings import Settings
 from .simplifying import PASSES
 from .table import CONSTRUCTS, family_word
 
-SEMANTICS = ("sqlite", "portable")
+SEMANTICS = ("sqlite", "portable", "live")
 
 
 def _check_names(

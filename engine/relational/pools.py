@@ -127,6 +127,12 @@ class Pools:
         document = self._document(self._random.choice((1, 1, 2)))
         return json.dumps(document, separators=separators, ensure_ascii=False)
 
+    def _array(self) -> str:
+        """A JSON array of some of the trace's own integers or texts."""
+        pool = self.of(self._random.choice(("int", "text")))
+        items = [item.value for item in self._random.choices(pool, k=self._random.randint(0, 3))]
+        return json.dumps(items, separators=(",", ":"), ensure_ascii=False)
+
     def _path(self) -> str:
         random = self._random
         steps = (".a", ".b", ".a", "[0]", "[1]", "[0]", "[#-1]", '."a b"')

@@ -29,11 +29,13 @@ def steps(trace: Trace) -> list[Step]:
             continue
         laid_out.append(Step(index, node, True))
         unprobed += 1
-        if unprobed >= trace.probe_every or index == last_write:
-            unprobed = 0
-            laid_out += [Step(index, dump, False, probe) for dump, probe in dumps]
         if kind in ("begin", "commit", "rollback"):
             in_transaction = kind == "begin"
+        # A live-query engine takes a transaction whole, so there is no state to look at inside one.
+        hidden = in_transaction and trace.semantics == "live"
+        if (unprobed >= trace.probe_every or index == last_write) and not hidden:
+            unprobed = 0
+            laid_out += [Step(index, dump, False, probe) for dump, probe in dumps]
         # A live query promises nothing about writes that are not yet committed.
         if watches and not in_transaction:
             laid_out += [Step(index, watch, False, f"watch:{handle}") for handle, watch in watches.items()]

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ..tree import Node, rewrite
 
-TEXT_TYPES = ("numeral", "json", "date")
+TEXT_TYPES = ("numeral", "json", "array", "date")
 
 
 class Term(Struct, frozen=True, gc=False):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-ValueType = Literal["int", "real", "text", "blob", "numeral", "json", "date"]
+ValueType = Literal["int", "real", "text", "blob", "numeral", "json", "array", "date"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Name = Annotated[str, Meta(pattern=r"^[^\"\x00.]{1,63}$")]
 Length = Annotated[int, Meta(ge=1, le=2000)]

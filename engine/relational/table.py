@@ -5,8 +5,11 @@ from functools import cache
 from .clauses import CLAUSES
 from .construct import Construct, Role
 from .constructs import EXPRESSIONS
+from .sync_constructs import SYNC
 
-CONSTRUCTS: dict[str, Construct] = {construct.name: construct for construct in (*EXPRESSIONS, *CLAUSES)}
+CONSTRUCTS: dict[str, Construct] = {
+    construct.name: construct for construct in (*EXPRESSIONS, *CLAUSES, *SYNC)
+}
 
 
 @cache

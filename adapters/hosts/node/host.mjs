@@ -1,0 +1,54 @@
+// Serves the adapter protocol for every engine written in JavaScript. See docs/adapters.md.
+
+import { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import "./settling.mjs";
+import { decode } from "./values.mjs";
+
+const PROTOCOL = 1;
+const CHANNEL = 3;
+
+export const describeError = (error) =>
+  error instanceof Error ? `${error.name}: ${error.message}` : String(error?.message ?? error);
+
+let escaped;
+
+/** The first exception or rejection that nothing caught since the last call, as a step's answer. */
+export function takeCrash() {
+  const answer = escaped && JSON.stringify({ crash: escaped });
+  escaped = undefined;
+  return answer;
+}
+
+/**
+ * `open(hello)` gives a driver: its `greeting`, and a generator `run(request)` that yields each
+ * step's answer as JSON text.
+ */
+export async function serve(open) {
+  process.on("uncaughtException", (error) => (escaped ??= `uncaught ${describeError(error)}`));
+  process.on("unhandledRejection", (error) => (escaped ??= `unhandled rejection: ${describeError(error)}`));
+  const channel = new Socket({ fd: CHANNEL });
+  channel.on("error", () => process.exit());
+  // The answer must be out before the next step begins, which may never return.
+  const send = (line) => new Promise((resolve) => channel.write(`${line}\n`, resolve));
+  let driver;
+  for await (const line of createInterface({ input: channel, crlfDelay: Infinity })) {
+    try {
+      const request = decode(line);
+      if (request.type === "hello") {
+        driver = await open(request);
+        await send(JSON.stringify({ protocol: PROTOCOL, recovers: true, ...driver.greeting }));
+        continue;
+      }
+      const answers = [];
+      for await (const answer of driver.run(request)) {
+        if (request.stream) await send(`{"answers":[${answer}]}`);
+        else answers.push(answer);
+      }
+      await send(`{"answers":[${answers}],"done":true}`);
+    } catch (error) {
+      await send(JSON.stringify({ failed: describeError(error) }));
+    }
+  }
+  process.exit();
+}

@@ -1,0 +1,25 @@
+// Serves a user's own sync adapter: `node own_adapter.mjs`, with the file's URL in `hello`.
+
+import { serve } from "./host.mjs";
+import { runProgram } from "./programs.mjs";
+
+const METHODS = ["put", "update", "delete", "watch"];
+
+async function describe(module) {
+  if (typeof module.default !== "function") {
+    throw new Error("its default export must be a function that opens the engine for a schema");
+  }
+  const engine = await module.default({ t: { id: "integer" } });
+  const missing = METHODS.filter((method) => typeof engine?.[method] !== "function");
+  if (missing.length) throw new Error(`the object that it opens has no method ${missing.join(" or ")}`);
+  await engine.close?.();
+  const { name, version, constructs = [], differences } = module;
+  const methods = ["transaction", "createIndex", "settle", "close"].filter((method) => engine[method]);
+  return { name, version, constructs, differences, languages: ["relational"], details: { methods } };
+}
+
+await serve(async (hello) => {
+  const module = await import(hello.file);
+  const evaluate = (source) => new Function("open", `${hello.helpers}\nreturn ${source}`)(module.default);
+  return { greeting: await describe(module), run: (request) => runProgram(evaluate, request) };
+});

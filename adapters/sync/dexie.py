@@ -1,0 +1,237 @@
+"""Dexie's liveQuery, over an IndexedDB in memory."""
+
+from collections.abc import Mapping
+
+from ...engine.system import Abilities, Difference
+from ...engine.trace import Plan
+from ..javascript import js_literal
+from .live import CORE, LiveScript, live_abilities
+from .node_engine import NodeEngine
+from .queries import Column, Expression, Operation, Query, against_constants, require_one_table
+from .script import DeclinedError, block
+from .tables import Table, Write
+
+_PRELUDE = """\
+import "fake-indexeddb/auto";
+import { Dexie, liveQuery } from "dexie";
+
+/** Resolves with the first result. From then on, `current()` gives the latest. */
+function watch(querier) {
+  return new Promise((resolve) => {
+    const view = {};
+    const show = (current) => resolve(Object.assign(view, { current }));
+    view.subscription = liveQuery(querier).subscribe(
+      (result) => show(() => result),
+      (error) => show(() => { throw error; }),
+    );
+  });
+}
+"""
+
+# Each test as a where() clause, and as what Dexie.cmp() must give in a filter.
+_COMPARISONS = {
+    "equal": ("equals", "=== 0"),
+    "not_equal": ("notEqual", "!== 0"),
+    "less": ("below", "< 0"),
+    "at_most": ("belowOrEqual", "<= 0"),
+    "greater": ("above", "> 0"),
+    "at_least": ("aboveOrEqual", ">= 0"),
+}
+_INDEXABLE = {*_COMPARISONS, "in_list", "not_in_list", "between"}
+_CONSTRUCTS = CORE | {
+    *_INDEXABLE,
+    *(
+        "is_null",
+        "is_not_null",
+        "and",
+        "or",
+        "count_rows",
+        "order_by",
+        "ascending",
+        "descending",
+        "limit",
+        "offset",
+    ),
+    *("begin", "commit", "rollback", "create_index", "index_on", "auto_index"),
+}
+_DIFFERENCES = (
+    Difference(
+        "utf-16-order",
+        "IndexedDB orders text by UTF-16 code units, where SQLite orders it by code points.",
+        "https://www.w3.org/TR/IndexedDB/#compare-two-keys",
+        ("text:astral", "order_by|less|at_most|greater|at_least|between"),
+    ),
+)
+
+
+def _operands(test: Operation) -> tuple[Column, list[str]]:
+    column, values = against_constants(test)
+    if None in values:
+        raise DeclinedError("null is not a key in IndexedDB")
+    return column, [js_literal(value) for value in values]
+
+
+def _range(test: Operation) -> str:
+    _, values = _operands(test)
+    if test.op in _COMPARISONS:
+        return f"{_COMPARISONS[test.op][0]}({values[0]})"
+    if test.op == "between":
+        return f"between({values[0]}, {values[1]}, true, true)"
+    return f"{'anyOf' if test.op == 'in_list' else 'noneOf'}([{', '.join(values)}])"
+
+
+def _predicate(test: Expression) -> str:
+    """With no NOT above it, a test that SQL leaves unknown may as well be false."""
+    if not isinstance(test, Operation):
+        raise DeclinedError("a condition that is no comparison")
+    if test.op in ("and", "or"):
+        return f"({(' && ' if test.op == 'and' else ' || ').join(map(_predicate, test.args))})"
+    column, values = _operands(test)
+    cell = f"row.{column.name}"
+    if test.op in ("is_null", "is_not_null"):
+        return f"{cell} {'===' if test.op == 'is_null' else '!=='} null"
+    if test.op in _COMPARISONS:
+        check = f"Dexie.cmp({cell}, {values[0]}) {_COMPARISONS[test.op][1]}"
+    elif test.op == "between":
+        check = f"Dexie.cmp({cell}, {values[0]}) >= 0 && Dexie.cmp({cell}, {values[1]}) <= 0"
+    else:
+        check = f"{'' if test.op == 'in_list' else '!'}[{', '.join(values)}].includes({cell})"
+    return f"({cell} !== null && {check})"
+
+
+class DexieScript(LiveScript):
+    """Dexie gives no signal that a live query is current, so the host waits until no work is pending."""
+
+    # It requeries on timers of 0 ms. Those that evict its cache take seconds.
+    horizon = 100
+    teardown = "await db.delete();"
+
+    def __init__(self, plan: Plan, options: Mapping[str, str], version: tuple[int, ...]) -> None:
+        super().__init__(plan, options, version)
+        self._indexes: dict[str, dict[str, None]] = {}
+
+    @classmethod
+    def prelude(cls, options: Mapping[str, str], version: tuple[int, ...]) -> str:
+        return _PRELUDE
+
+    def constructs(self) -> frozenset[str]:
+        return _CONSTRUCTS
+
+    def setup(self) -> str:
+        stores = {name: ", ".join({"id": None} | self._indexes.get(name, {})) for name in self.tables}
+        return f"const db = new Dexie(crypto.randomUUID());\ndb.version(1).stores({js_literal(stores)});"
+
+    def create_index(self, name: str, table: Table, columns: list[str]) -> str:
+        """An index belongs to the schema, so it is there from the start. Queries use it from here on."""
+        self._index(table.name, columns[:1])
+        return ""
+
+    def _index(self, table: str, columns: list[str]) -> str:
+        name = columns[0] if len(columns) == 1 else f"[{'+'.join(columns)}]"
+        self._indexes.setdefault(table, {})[name] = None
+        return f'"{name}"'
+
+    def write(self, write: Write) -> list[str]:
+        table, keys = f'db.table("{write.table}")', list(write.keys)
+        if write.rows:
+            verb, rows = "add" if write.verb == "insert" else "put", list(write.rows)
+            call = (
+                f"{verb}({js_literal(rows[0])})"
+                if len(rows) == 1
+                else f"bulk{verb.title()}({js_literal(rows)})"
+            )
+        elif write.span:
+            action = f"modify({js_literal(write.changes)})" if write.changes else "delete()"
+            call = f'where("id").between({write.span[0]}, {write.span[1]}, true, true).{action}'
+        elif write.verb == "delete":
+            call = f"delete({keys[0]})" if len(keys) == 1 else f"bulkDelete({keys})"
+        elif len(keys) == 1:
+            call = f"update({keys[0]}, {js_literal(write.changes)})"
+        else:
+            call = f"bulkUpdate({js_literal([{'key': key, 'changes': write.changes} for key in keys])})"
+        return [f"await {table}.{call};"]
+
+    def transaction(self, writes: list[Write], *, commits: bool) -> str:
+        lines = [line for write in writes for line in self.write(write)]
+        opening = 'await db.transaction("rw", db.tables, async () => {'
+        if commits:
+            return block(opening, lines, "});")
+        caught = '}).catch((error) => { if (error.message !== "abort") throw error; });'
+        return block(opening, [*lines, 'throw new Error("abort");'], caught)
+
+    def watch(self, query: Query, handle: str) -> tuple[str, str]:
+        return f"await watch(() => {self._query(query)})", self._rows(query, f"{handle}.current()")
+
+    def unwatch(self, handle: str) -> str:
+        return f"{handle}.subscription.unsubscribe();"
+
+    def fetch(self, query: Query) -> str:
+        return self._rows(query, f"(await {self._query(query)})")
+
+    @staticmethod
+    def _counts(query: Query) -> bool:
+        return query.columns == (Operation("count_rows"),) and not query.order_by
+
+    def _rows(self, query: Query, result: str) -> str:
+        if self._counts(query):
+            return f"[[{result}]]"
+        cells = [f"row.{column.name}" for column in query.columns if isinstance(column, Column)]
+        if len(cells) < len(query.columns):
+            raise DeclinedError("Dexie selects whole rows or counts them, and computes nothing else")
+        return f"{result}.map((row) => [{', '.join(cells)}])"
+
+    def _query(self, query: Query) -> str:
+        table, tests = self.tables[require_one_table(query)], query.conjuncts
+        path, served = self._in_order(table, query) if query.order_by else self._by_index(table, tests)
+        rest = [_predicate(test) for test in tests if test is not served]
+        calls = [f'db.table("{table.name}")', path]
+        calls += [f"filter((row) => {' && '.join(rest)})"] if rest else []
+        calls += [f"offset({query.offset})"] if query.offset else []
+        calls += [f"limit({query.limit})"] if query.limit is not None else []
+        return ".".join(filter(None, [*calls, "count()" if self._counts(query) else "toArray()"]))
+
+    def _lookup(self, table: Table, test: Expression) -> str:
+        """What follows `where` or `or`, if an index can serve the test."""
+        if not (isinstance(test, Operation) and test.op in _INDEXABLE):
+            return ""
+        name = _operands(test)[0].name
+        indexed = name == "id" or table.auto_index or name in self._indexes.get(table.name, ())
+        return f"({self._index(table.name, [name])}).{_range(test)}" if indexed else ""
+
+    def _by_index(self, table: Table, tests: list[Expression]) -> tuple[str, Expression | None]:
+        for test in tests:
+            either = (
+                test.args if isinstance(test, Operation) and test.op == "or" and len(tests) == 1 else (test,)
+            )
+            lookups = [self._lookup(table, side) for side in either]
+            if all(lookups):
+                return f"where{'.or'.join(lookups)}", test
+        return "", None
+
+    def _in_order(self, table: Table, query: Query) -> tuple[str, Expression | None]:
+        """An index holds its rows by its columns and then by key, and leaves out any row with a null there."""
+        names = [order.by.name for order in query.order_by if isinstance(order.by, Column)]
+        if len(names) < len(query.order_by) or len({order.descending for order in query.order_by}) > 1:
+            raise DeclinedError("an order that no index has")
+        names = list(dict.fromkeys(names[: names.index("id")] if "id" in names else names)) or ["id"]
+        tests = [test for test in query.conjuncts if isinstance(test, Operation)]
+        tested = {_operands(test)[0].name: test for test in tests if test.op in (*_INDEXABLE, "is_not_null")}
+        if table.nullable.intersection(names) - tested.keys():
+            raise DeclinedError("an order by a column that holds null")
+        index, served = self._index(table.name, names), tested.get(names[0])
+        if served is None or len(names) > 1 or served.op == "is_not_null":
+            path, served = f"orderBy({index})", None
+        else:
+            path = f"where({index}).{_range(served)}"
+        return path + (".reverse()" if query.order_by[0].descending else ""), served
+
+
+class Dexie(NodeEngine):
+    package = "dexie"
+    oldest = "4.0.7"
+    script = DexieScript
+    extras = {"fake-indexeddb": "6.2.9"}  # noqa: RUF012
+
+    @classmethod
+    def promised(cls, options: Mapping[str, str], version: tuple[int, ...]) -> Abilities:
+        return live_abilities(_CONSTRUCTS, _DIFFERENCES)

@@ -1,0 +1,259 @@
+"""PowerSync's sync rules: a query becomes a sync config, and its answer is what one user receives."""
+
+import json
+import re
+from collections.abc import Mapping
+
+from ...engine.observation import ErrorClass, Observation, Outcome
+from ...engine.system import Abilities, Difference
+from ...engine.trace import Plan, Step
+from ...engine.tree import SCALARS, Node, value_of, walk
+from ...engine.values import Value
+from ..error_classes import classifier
+from ..javascript import js_literal
+from .node_engine import NodeEngine
+from .powersync_config import Config
+from .script import Call, DeclinedError, Script, name_of, only, part
+
+_PRELUDE = """\
+import * as powersync from "@powersync/service-sync-rules";
+%(imports)s
+/** Replicates `tables` through a sync config, and returns the rows that reach one user. */
+async function synced(tables, yaml, { token = {}, connection = {}, subscription = {} } = {}) {
+  const { config, errors } = powersync.SqlSyncRules.fromYaml(yaml, { defaultSchema: "public", throwOnError: false });
+  const refusal = errors.find((error) => error.type === "fatal");
+  if (refusal) throw Object.assign(new Error(refusal.message), { name: "Refused" });
+  const rules = config.hydrate({ hydrationState: powersync.DEFAULT_HYDRATION_STATE%(engine)s });
+
+  const stored = [];
+  const index = [];
+  for (const [name, records] of Object.entries(tables)) {
+    const sourceTable = { connectionTag: "default", schema: "public", name };
+    for (const record of records) {
+      stored.push(...rules.evaluateRow({ sourceTable, record }));
+      index.push(...rules.evaluateParameterRow(sourceTable, record));
+    }
+  }
+
+  const jwt = new powersync.BaseJwtPayload({ sub: "anyone", ...token });
+  const { querier, errors: [failure] } = rules.getBucketParameterQuerier({
+    globalParameters: new powersync.RequestParameters(jwt, connection),
+    hasDefaultStreams: true,
+    streams: { rows: [{ parameters: subscription, priorityOverride: null, opaque_id: 0 }] },
+  });
+  if (failure) throw new Error(failure.message);
+  const find = (lookup) =>
+    index
+      .filter((entry) => entry.lookup.serializedRepresentation === lookup.serializedRepresentation)
+      .flatMap((entry) => entry.bucketParameters);
+  const getParameterSets = async (lookups) => %(parameter_sets)s;
+  const dynamic = querier.hasDynamicBuckets ? await querier.queryDynamicBucketDescriptions({ getParameterSets }) : [];
+  const buckets = new Set([...querier.staticBuckets, ...dynamic].map(({ bucket }) => bucket));
+
+  // A client keeps one row for each id, however many buckets bring it.
+  const received = new Map(stored.filter(({ bucket }) => buckets.has(bucket)).map(({ id, data }) => [id, data]));
+  return [...received.values()];
+}
+
+const cells = (rows, ...names) => rows.map((row) => names.filter((name) => name in row).map((name) => row[name]));
+"""
+
+_COMPATIBILITY = "https://docs.powersync.com/sync/advanced/compatibility"
+_SUPPORTED_SQL = "https://docs.powersync.com/sync/supported-sql"
+
+_EVERY_EVALUATOR = (
+    Difference(
+        "unicode-case",
+        "upper() and lower() change the case of every letter, where SQLite changes only ASCII.",
+        _COMPATIBILITY,
+        ("upper|lower", "text:non-ascii"),
+    ),
+)
+_JAVASCRIPT_EVALUATOR = (
+    Difference("not-null", "NOT NULL is true, where SQLite gives NULL.", _COMPATIBILITY, ("not", "null")),
+    Difference(
+        "utf-16-length",
+        "length() and substring() count UTF-16 code units, where SQLite counts characters.",
+        _COMPATIBILITY,
+        ("length|substring", "text:astral"),
+    ),
+    Difference(
+        "json-valid-null",
+        "json_valid() gives 0 for all that is not JSON, NULL included.",
+        _SUPPORTED_SQL,
+        ("json_valid", "null"),
+    ),
+)
+
+# No column types: SQLite would convert a value by its column's type, which a replicated row does not have.
+_EDITION_1 = """
+    create_table definitions definition primary_key
+    insert names values row dump select columns star as from table source where
+    null boolean integer real text column
+    equal not_equal less at_most greater at_least is_null is_not_null and or not
+    add subtract multiply divide concatenate
+    cast_integer cast_real cast_numeric cast_text cast_blob cast_truth typeof
+    upper lower substring instr hex length ifnull iif unixepoch datetime uuid_hex
+    json_arrow json_value json_extract json_array_length json_valid
+    in_json in_json_keys in_query user_id token_claim connection_parameter
+"""
+_EDITION_2 = "overlaps subscription_parameter"
+_EDITION_3 = """
+    between not_between in_list not_in_list case case_no_else case_of plus
+    is_true is_false is_not_true is_not_false not_in_json in_json_each in_json_each_key
+    distinct join on with cte
+"""
+
+_classify = classifier(
+    [
+        # A config that is refused is never deployed, so it cannot send anyone wrong data.
+        (None, r"^Refused|not supported|not implemented|Cannot call (json_keys|uuid_blob)"),
+        (ErrorClass.CONSTRAINT, r"duplicate key"),
+        (ErrorClass.DATA, r"JSON|at position \d|end of input"),
+    ]
+)
+
+
+def _is_array(value: Value) -> bool:
+    try:
+        return value is None or (isinstance(value, str) and isinstance(json.loads(value), list))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _edition(options: Mapping[str, str]) -> int:
+    return int(options.get("edition", "3"))
+
+
+class PowerSyncScript(Script):
+    """The tables stand for the source database, so only a query reaches PowerSync."""
+
+    bigints = True
+
+    def __init__(self, plan: Plan, options: Mapping[str, str], version: tuple[int, ...]) -> None:
+        super().__init__(plan, options, version)
+        self._columns: dict[str, dict[str, str]] = {}
+        self._keys: dict[str, set[Value]] = {}
+        self._keyed: set[object] = set()
+        self._no_arrays: set[str] = set()  # Columns that hold something other than a JSON array or NULL.
+
+    @classmethod
+    def prelude(cls, options: Mapping[str, str], version: tuple[int, ...]) -> str:
+        on_sqlite = options.get("evaluator") == "sqlite"
+        grouped = "lookups.map((lookup) => ({ lookup, rows: find(lookup) }))"
+        return _PRELUDE % {
+            "imports": 'import * as sqlite from "node:sqlite";\n' if on_sqlite else "",
+            "engine": ", sqlite: powersync.nodeSqlite(sqlite)" if on_sqlite else "",
+            "parameter_sets": grouped if version >= (0, 35) else "lookups.flatMap(find)",
+        }
+
+    def setup(self) -> str:
+        return f"const tables = {js_literal({name: [] for name in self._columns})};"
+
+    def call(self, step: Step) -> Call:
+        node = step.node
+        match node.kind:
+            case "create_table":
+                return self._create(node)
+            case "insert":
+                return self._insert(node)
+            case "dump":
+                names = ", ".join(map(js_literal, self._table(node)))
+                return Call(rows=f"cells(tables.{node.value}, {names})")
+            case "select":
+                return self._select(node)
+        raise DeclinedError(node.kind)
+
+    def _table(self, node: Node) -> dict[str, str]:
+        if node.value not in self._columns:
+            raise DeclinedError(f"no table {node.value!r}")
+        return self._columns[str(node.value)]
+
+    def _create(self, node: Node) -> Call:
+        only(node, "definitions")
+        only(part(node, "definitions"), "definition")
+        columns = {}
+        for definition in node.children[0].children:
+            only(definition, "type_integer", "type_real", "type_text", "primary_key", "not_null")
+            types = (trait.kind[len("type_") :] for trait in definition.children if "type_" in trait.kind)
+            columns[name_of(definition.value)] = next(types, "")
+            self._keyed.update(
+                [node.value] if definition.value == "id" and definition.child("primary_key") else []
+            )
+        if "id" not in columns or node.value in self._columns:
+            raise DeclinedError("a table needs a new name and a column id")
+        self._columns[name_of(node.value)] = columns
+        self._keys[str(node.value)] = set()
+        return Call()
+
+    def _insert(self, node: Node) -> Call:
+        only(node, "names", "values")
+        columns, keys = self._table(node), self._keys[str(node.value)]
+        names = [str(name.value) for name in part(node, "names").children]
+        records = []
+        for row in part(node, "values").children:
+            only(row, *SCALARS - {"blob"})
+            cells = dict(zip(names, row.children, strict=False))
+            if len(row.children) != len(cells) or len(cells) != len(names) or cells.keys() - columns.keys():
+                raise DeclinedError("a row that does not fit its table")
+            if any(
+                columns[name] and cell.kind not in ("null", columns[name]) for name, cell in cells.items()
+            ):
+                raise DeclinedError("a value that its column's type would convert")
+            given = {
+                name: cell.value if cell.kind == "boolean" else value_of(cell) for name, cell in cells.items()
+            }
+            record = dict.fromkeys(columns) | given
+            if type(record["id"]) is not int:
+                raise DeclinedError("a row needs an integer id")
+            records.append(record)
+        new = {record["id"] for record in records} - keys
+        if len(new) < len(records):
+            if node.value not in self._keyed:
+                raise DeclinedError("a row needs an id of its own")
+            return Call('throw new Error("the source database refuses a duplicate key");')
+        keys |= new
+        self._no_arrays.update(name for record in records for name in record if not _is_array(record[name]))
+        return Call(f"tables.{node.value}.push({js_literal(records, bigints=True)[1:-1]});")
+
+    def _require_array(self, operand: Node) -> None:
+        operand = operand.children[0] if operand.kind.endswith(("parameter", "claim")) else operand
+        is_column = operand.kind == "column" and str(operand.value).rpartition(".")[2] not in self._no_arrays
+        if not (is_column or (operand.kind in SCALARS and _is_array(value_of(operand)))):
+            raise DeclinedError("IN and && are documented for arrays only")
+
+    def _select(self, node: Node) -> Call:
+        for test in walk(node):
+            if test.kind in ("in_json", "not_in_json", "overlaps"):
+                self._require_array(test.children[test.kind != "overlaps"])
+        config = Config(node, self._columns, _edition(self.options))
+        yaml = config.yaml(on_sqlite=self.options.get("evaluator") == "sqlite")
+        template = yaml.replace("\\", "\\\\").replace("`", "\\`").replace("${", "\\${")
+        user = f", {js_literal(config.user)}" if config.user else ""
+        names = ", ".join(map(js_literal, config.outputs))
+        return Call(rows=f"cells(await synced(tables, `\n{template}`{user}), {names})")
+
+
+class PowerSync(NodeEngine):
+    package = "@powersync/service-sync-rules"
+    oldest = "0.34.1"
+    script = PowerSyncScript
+
+    @staticmethod
+    def classify(name: str, message: str) -> Observation:
+        if name == "Refused" and re.match(r"Expected at (least|most) \d+ arguments", message):
+            return Observation(Outcome.UNSUPPORTED, error=ErrorClass.INVALID.value, message=message)
+        return _classify(name, message)
+
+    @classmethod
+    def promised(cls, options: Mapping[str, str], version: tuple[int, ...]) -> Abilities:
+        names = " ".join((_EDITION_1, _EDITION_2, _EDITION_3)[: _edition(options)]).split()
+        if _edition(options) == 3:
+            names.remove("json_valid")  # Its compiler does not know this function.
+        in_javascript = () if options.get("evaluator") == "sqlite" else _JAVASCRIPT_EVALUATOR
+        return Abilities(
+            frozenset({"relational"}),
+            frozenset({"sqlite"}),
+            frozenset(names),
+            _EVERY_EVALUATOR + in_javascript,
+        )

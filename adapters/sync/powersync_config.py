@@ -1,0 +1,205 @@
+"""A query as a PowerSync sync config, in any of its three editions, with the user who asks."""
+
+import json
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from ...engine.relational.rendering import renderer
+from ...engine.tree import Node, rewrite, value_of, walk
+from .script import DeclinedError, name_of, only, part
+
+_sql = renderer("sqlite")
+
+# Where PowerSync's spelling is not that of the reference.
+_SPELLINGS = {
+    "not_equal": "({0} != {1})",
+    "in_json": "({0} IN {1})",
+    "not_in_json": "({0} NOT IN {1})",
+    "in_json_keys": "({0} IN json_keys({1}))",
+    "in_list": "({0} IN ROW({rest}))",
+    "not_in_list": "({0} NOT IN ROW({rest}))",
+    "overlaps": "({0} && ({1}))",
+    "uuid_hex": "hex(uuid_blob({0}))",
+}
+# Where each parameter comes from, and how sync streams and then bucket definitions read it.
+_PARAMETERS = {
+    "user_id": ("token", "auth.user_id()", "request.user_id()"),
+    "token_claim": ("token", "auth.parameter('{}')", "(request.jwt() ->> '{}')"),
+    "connection_parameter": ("connection", "connection.parameter('{}')", "(request.parameters() ->> '{}')"),
+    "subscription_parameter": ("subscription", "subscription.parameter('{}')", ""),
+}
+_PASSES_A_BLOB_ON = {"plus", "ifnull", "iif", "case", "case_no_else", "case_of", "substring"}
+
+
+def _text(sql: str) -> Node:
+    return Node("verbatim", "", sql)
+
+
+def _may_be_blob(node: Node) -> bool:
+    passed_on = node.kind in _PASSES_A_BLOB_ON and any(map(_may_be_blob, node.children))
+    return passed_on or node.kind == "cast_blob"
+
+
+def _conjuncts(node: Node) -> list[Node]:
+    return [leaf for side in node.children for leaf in _conjuncts(side)] if node.kind == "and" else [node]
+
+
+def _holds(node: Node, *kinds: str) -> bool:
+    return any(inner.kind in kinds for inner in walk(node))
+
+
+def _number(node: Node) -> str:
+    """PowerSync's parser knows no exponents: it reads 1e5 as a column 1 named e5."""
+    number = float(str(node.value))
+    if not math.isfinite(number):
+        raise DeclinedError("an infinite constant")
+    digits = format(Decimal(repr(number)), "f")
+    return digits if "." in digits else f"{digits}.0"
+
+
+def _scalar(sql: str) -> str:
+    """As YAML: plain where that is safe, which keeps a witness readable."""
+    safe = sql.isprintable() and sql.isascii() and ": " not in sql and " #" not in sql
+    return sql if safe else json.dumps(sql, ensure_ascii=not sql.isprintable())
+
+
+class Config:
+    """`outputs` names the columns that the query selects, and `user` holds its parameters' values."""
+
+    def __init__(self, select: Node, tables: Mapping[str, Mapping[str, str]], edition: int) -> None:
+        only(select, "with", "columns", "distinct", "from", "where")
+        self._tables = tables
+        self._edition = edition
+        self._named: dict[Node, str] = {}
+        self.user: dict[str, dict[str, Any]] = {}
+        self.outputs: list[str] = []
+        shared = select.child("with") or Node("with")
+        only(shared, "cte")
+        self._ctes = {name_of(cte.value): cte.children[0] for cte in shared.children}
+        self._from = part(select, "from")
+        self._check_names(select, {})
+        self._columns = self._projection(select)
+        self._where = select.child("where")
+
+    def yaml(self, *, on_sqlite: bool) -> str:
+        if self._edition == 1:
+            parameters, data = self._bucket_definition()
+            lines = [f"    parameters: {_scalar(parameters)}"] if parameters else []
+            lines = ["bucket_definitions:", "  rows:", *lines, "    data:", f"      - {_scalar(data)}"]
+            return "\n".join(lines) + "\n"
+        lines = ["config:", f"  edition: {self._edition}"]
+        lines += ["  unstable_sqlite_expression_engine: true"] if on_sqlite else []
+        lines += ["streams:", "  rows:", *(["    with:"] if self._ctes else [])]
+        lines += [f"      {name}: {_scalar(self._spelled(query))}" for name, query in self._ctes.items()]
+        return "\n".join([*lines, f"    query: {_scalar(self._query(self._where))}", ""])
+
+    def _query(self, where: Node | None) -> str:
+        return self._spelled(Node("select", "", None, (self._columns, self._from, *filter(None, [where]))))
+
+    def _scope(self, sources: Node) -> dict[str, list[str]]:
+        """The columns of each source, by its alias."""
+        scope = {}
+        for source in sources.children:
+            source = source.children[0] if source.kind == "join" else source
+            table = source.children[0] if source.kind == "source" else source
+            if table.value in self._ctes:
+                selected = part(self._ctes[str(table.value)], "columns").children
+                scope[name_of(source.value)] = [str(column.value).rpartition(".")[2] for column in selected]
+            elif table.value in self._tables:
+                scope[name_of(source.value)] = list(self._tables[str(table.value)])
+            else:
+                raise DeclinedError(f"a source that is not a table: {table.kind}")
+        return scope
+
+    def _check_names(self, node: Node, scope: Mapping[str, list[str]]) -> None:
+        """PowerSync knows no schema, so it would take a column that does not exist for NULL."""
+        if node.kind == "select":
+            scope = self._scope(part(node, "from"))
+        elif node.kind == "column":
+            alias, _, name = str(node.value).rpartition(".")
+            if sum(name in columns and alias in ("", key) for key, columns in scope.items()) != 1:
+                raise DeclinedError(f"the column {node.value!r} is not one of its own query's")
+        for child in node.children:
+            self._check_names(child, scope)
+
+    def _projection(self, select: Node) -> Node:
+        """PowerSync sends each row of the first table once, under its id."""
+        (alias, own), *joined = self._scope(self._from).items()
+        key = Node("column", "", f"{alias}.id" if joined else "id")
+        selected = select.child("distinct") or part(select, "columns")
+        wanted: list[Node] = []
+        for column in selected.children:
+            every = [Node("column", "", name) for name in own]
+            wanted += every if column.kind == "star" else column.children if column.kind == "as" else [column]
+        is_key = [column.kind == "column" and column.value in ("id", f"{alias}.id") for column in wanted]
+        if (selected.kind == "distinct" and not any(is_key)) or (joined and selected.kind != "distinct"):
+            raise DeclinedError("PowerSync sends a row once, and SQL would repeat or merge it")
+        if any(map(_may_be_blob, wanted)):
+            raise DeclinedError("PowerSync does not send blobs")
+        self.outputs = ["id" if keyed else f"c{at}" for at, keyed in enumerate(is_key, 1)]
+        named = zip(self.outputs, wanted, strict=True)
+        return Node("columns", "", None, (key, *(Node("as", "", n, (c,)) for n, c in named if n != "id")))
+
+    def _spelled(self, node: Node) -> str:
+        return _sql(rewrite(self._with_parameters(node), self._respelled))
+
+    @staticmethod
+    def _respelled(node: Node) -> Node:
+        if node.kind == "real":
+            return _text(_number(node))
+        if node.kind == "blob" or (node.kind == "text" and "\0" in str(node.value)):
+            raise DeclinedError("a constant that PowerSync's SQL cannot spell")
+        if node.kind in _SPELLINGS:
+            # As children of a product, the operands get the parentheses that an operator's would.
+            operands = [_sql(Node("multiply", "", None, (one, _text(""))))[:-3] for one in node.children]
+            return _text(_SPELLINGS[node.kind].format(*operands, rest=", ".join(operands[1:])))
+        return node
+
+    def _with_parameters(self, node: Node) -> Node:
+        if node.kind not in _PARAMETERS:
+            return node.with_children(tuple(map(self._with_parameters, node.children)))
+        source, in_streams, in_buckets = _PARAMETERS[node.kind]
+        constant = node.children[0]
+        if constant.kind not in ("null", "integer", "text") or (
+            node.kind == "user_id" and constant.kind != "text"
+        ):
+            raise DeclinedError("a parameter's value is text, or for a claim an integer or NULL")
+        if node.kind == "user_id":
+            name = "sub"
+        else:
+            name = self._named.setdefault(node, f"p{len(self._named) + 1}")
+        if self.user.setdefault(source, {}).setdefault(name, value_of(constant)) != value_of(constant):
+            raise DeclinedError("two values for the user's id")
+        return _text((in_buckets if self._edition == 1 else in_streams).format(name))
+
+    def _bucket_definition(self) -> tuple[str, str]:
+        """Edition 1 moves all that depends on the user into one parameter query, which names the buckets."""
+        selected: list[Node] = []
+        lookup: tuple[Node, ...] = ()
+        kept: list[Node] = []
+        for test in _conjuncts(self._where.children[0]) if self._where else []:
+            name = f"b{len(selected) + 1}"
+            if not _holds(test, "select", *_PARAMETERS):
+                kept.append(test)
+                continue
+            if test.kind == "in_query" and not lookup:
+                only(test.children[1], "columns", "from", "where")
+                columns, *clauses = test.children[1].children
+                value, lookup = columns.children[0], tuple(clauses)
+                test = Node("equal", "", None, (test.children[0], _text(f"bucket.{name}")))
+            elif found := [one for one in test.children if one.kind in _PARAMETERS]:
+                value = found[0]
+                bucket = (_text(f"bucket.{name}") if one is value else one for one in test.children)
+                test = test.with_children(tuple(bucket))
+            else:
+                raise DeclinedError("edition 1 cannot say this of a user")
+            selected.append(Node("as", "", name, (value,)))
+            kept.append(test)
+        parameters = Node("select", "", None, (Node("columns", "", None, tuple(selected)), *lookup))
+        where = None
+        for test in kept:
+            where = Node("and", "", None, (where, test)) if where else test
+        data = self._query(where and Node("where", "", None, (where,)))
+        return self._spelled(parameters) if selected else "", data
