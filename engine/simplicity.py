@@ -18,7 +18,7 @@ def _weight(node: Node) -> int:
     if isinstance(value, int):
         size = 2 * abs(value).bit_length() + (value < 0)
     else:
-        size = sum(2 if character in "a01." else 3 if character.isascii() else 4 for character in value or "")
+        size = sum(2 if c in "a01." else 5 - c.isascii() - (c.isascii() and c.isalnum()) for c in value or "")
     return _CONSTANT_RANK[node.kind] + size
 
 

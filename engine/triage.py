@@ -73,7 +73,9 @@ class Triage:
             if self._worth_shrinking(suspect, random):
                 self._bench.vet(trial, contract)
                 first = mismatch is trial.mismatch
-                self._pursue(isolated(trial, mismatch), contract, seed, suspect, must_repeat=first)
+                # Shrinking cuts off what follows a first mismatch, and the bundle keeps the whole trace.
+                trace = trial.plan.trace if first else isolated(trial, mismatch)
+                self._pursue(trace, contract, seed, suspect, must_repeat=first)
             else:
                 tally.unshrunk += 1
             # A probe of state cannot be removed, so one that went wrong hides whatever follows it.

@@ -162,7 +162,8 @@ def _same_manner(story: _Story, other: _Story) -> bool:
     if other.mismatch.kind in (Kind.CRASH, Kind.HANG):
         return False
     if not reads(story.last):
-        return len(other.calls) == len(story.calls) > 1
+        earlier = [name_of(call) for call in story.calls[:-1] if not reads(call)]
+        return earlier[-1:] == [other.change]
     kept = name_of(other.last) == name_of(story.last) or len(other.calls) == len(story.calls)
     return kept and (other.stale, other.change_failed) == (story.stale, story.change_failed)
 
