@@ -16,8 +16,9 @@ _UNTAG = {"$int": int, "$real": float, "$blob": bytes.fromhex, "$object": dict}
 
 def tag(value: Any) -> Any:
     """Turn a value into plain JSON data. A float stays a JSON number with a fraction or exponent."""
-    if isinstance(value, list | tuple):
-        return [tag(item) for item in value]
+    if isinstance(value, (list, tuple)):
+        # A trace is mostly lists of names, and a call for each name would take most of a bundle's time.
+        return [item if item is None or type(item) is str else tag(item) for item in value]
     if isinstance(value, dict):
         if len(value) == 1 and next(iter(value)) in _UNTAG:
             return {"$object": [[key, tag(item)] for key, item in value.items()]}
