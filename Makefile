@@ -4,10 +4,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 PROGRAMS := $(BIN)/python -m counterfarm.toolbox.system_packages
 
-.PHONY: help install demo test check constraints
+.PHONY: help install demo test check constraints historical public-release
 
 help: ## List these targets
-	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 install: .venv/.installed ## Install the counterfarm command into .venv
 
@@ -25,9 +25,15 @@ check: .venv/.installed-dev ## Check format, lint, layers and types
 	$(BIN)/lint-imports
 	$(BIN)/pyright
 
+historical: .venv/.installed ## Find and prove PowerSync's division fix again (ARGS=--write keeps the receipt)
+	@$(BIN)/python examples/historical/powersync_division.py $(ARGS)
+
 constraints: $(BIN)/uv ## Pin what pyproject.toml has gained (ARGS=--upgrade moves every pin)
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+public-release: .venv/.installed ## Search every built-in engine, and write the release that ships
+	$(BIN)/python -m counterfarm.corpus.releases.make_public $(ARGS)
 
 $(BIN)/uv:
 	@test -n "$(PYTHON)" || { echo "error: Counterfarm needs Python 3.11 or later on PATH." >&2; exit 2; }

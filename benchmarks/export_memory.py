@@ -1,0 +1,120 @@
+"""Peak memory of `corpus release`, `export` and `import` on a large corpus, and on a tenth of it.
+
+Real witnesses from a short hunt on mutants are copied under new ids until the farm holds enough.
+Exits 1 if an export needs 300 MB or more.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from itertools import cycle
+from pathlib import Path
+
+from msgspec.structs import replace
+from sqlalchemy import func, insert, select
+
+from counterfarm.corpus.contracts import store_contract
+from counterfarm.corpus.database import Database
+from counterfarm.corpus.findings import present
+from counterfarm.corpus.tables import Finding, Variant, Witness
+from counterfarm.engine.bundle import Bundle, encode_bundle
+from counterfarm.hunting.hunt import Hunt, run_hunt
+from counterfarm.toolbox.servers import Postgres
+
+LIMIT_MB = 300
+VARIANTS = 10
+# This many of them keep their unshrunk trace, which is nearly all of a bundle and of the time to fill.
+WHOLE = 2
+# Linux hands a parent's peak down to its child, so each command is started from a small process of its own.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "counterfarm.cli", *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, usage.ru_utime + usage.ru_stime)
+"""
+
+
+def real_witnesses() -> list[Bundle]:
+    target = "mutant:lost-upsert+offset-off-by-one+partial-insert+real-division+unsigned-cast"
+    haul = run_hunt(Hunt(target=target, seeds=range(100)))
+    return [sighting.bundle for sighting in haul.report.sightings.values()]
+
+
+def fill(database: Database, samples: list[Bundle], numbers: range) -> None:
+    with database.begin() as session:
+        digests = {sample.contract.name: store_contract(session, sample.contract) for sample in samples}
+        source = cycle(samples)
+        for number in numbers:
+            identity, witnesses, variants = f"{number:012x}", [], []
+            for place in range(VARIANTS):
+                sample = next(source)
+                mark = replace(sample.fingerprint, identity=identity, variant=f"{place:012x}")
+                target = replace(sample.target, version=f"{number}.{place}")
+                original = sample.original if place < WHOLE else sample.trace
+                bundle = replace(sample, fingerprint=mark, target=target, original=original)
+                witness = bundle.id
+                variants.append(
+                    {"identity": identity, "id": mark.variant, "finding_id": identity}
+                    | {"title": mark.title, "witness_id": witness}
+                )
+                witnesses.append(
+                    {"id": witness, "identity": identity, "variant": mark.variant, "engine": target.engine}
+                    | {"version": target.version, "contract": bundle.contract.name}
+                    | {"contract_digest": digests[bundle.contract.name], "bundle": encode_bundle(bundle)}
+                    | {"operations": len(bundle.trace.operations)}
+                )
+                if place == 0:
+                    versions = {"first_version": target.version, "failing_version": target.version}
+                    finding = Finding(id=identity, engine=target.engine, target=target.spec, **versions)
+                    present(finding, bundle)
+                    session.add(finding)
+            session.flush()
+            session.execute(insert(Witness), witnesses)
+            session.execute(insert(Variant), variants)
+
+
+def measure(label: str, url: str, *arguments: str | Path) -> float:
+    command = [sys.executable, "-c", LAUNCHER, "corpus", *arguments]
+    environment = os.environ | {"COUNTERFARM_DATABASE_URL": url}
+    printed = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+    megabytes, seconds = map(float, printed.split())
+    print(f"  {label:<20}{megabytes:6.0f} MB{seconds:8.1f} CPU-seconds", flush=True)
+    return megabytes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--findings", type=int, default=5000, help=f"each with {VARIANTS} witnesses")
+    parser.add_argument("--import", dest="imports", action="store_true", help="measure that too (slow)")
+    options = parser.parse_args()
+    samples, peaks, filled = real_witnesses(), [], 0
+    with Postgres() as server, tempfile.TemporaryDirectory() as scratch:
+        url = server.create_database("corpus")
+        database = Database(url, pooled=False)
+        database.migrate()
+        for findings in (options.findings // 10, options.findings):
+            fill(database, samples, range(filled, findings))
+            filled = findings
+            with database.begin() as session:
+                size = session.execute(select(func.sum(func.length(Witness.bundle)))).scalar_one()
+            print(
+                f"{findings:,} findings, {findings * VARIANTS:,} witnesses, {size / 1e6:,.0f} MB of bundles"
+            )
+            measure("release", url, "release")
+            for name in ("corpus.tar.gz", "corpus.zip", "corpus"):
+                place = Path(scratch, str(findings), name)
+                peaks.append(
+                    measure(f"export {''.join(place.suffixes) or 'folder'}", url, "export", "--out", place)
+                )
+            if options.imports:
+                empty = server.create_database(f"empty_{findings}")
+                Database(empty, pooled=False).migrate()
+                measure("import", empty, "import", Path(scratch, str(findings), "corpus.tar.gz"))
+    print(f"The largest export took {max(peaks):.0f} MB, and the limit is {LIMIT_MB}.")
+    sys.exit(max(peaks) >= LIMIT_MB)
+
+
+if __name__ == "__main__":
+    main()

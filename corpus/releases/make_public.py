@@ -1,0 +1,125 @@
+"""Makes the release that ships in the package, by searching every built-in engine: `make public-release`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from msgspec import Struct
+from sqlalchemy.orm import Session
+
+from ...engine.bundle import Bundle, encode_bundle
+from ...engine.observation import Kind, Verdict
+from ...engine.witness import replay
+from ...hunting.hunt import LAST_SEED, Haul, Hunt, run_hunt
+from ...hunting.sides import DEFAULT_REFERENCE, open_bench
+from ...reports.bounds import conclusion
+from ...toolbox.servers import Postgres
+from ..contracts import store_contract
+from ..database import Database
+from ..intake import file_witness
+from ..tables import Feature, FindingState, Total
+from ..versions import record_result
+from .manifest import Selection
+from .packing import all_files, write_archive
+from .stored import make_release
+from .unpacking import PUBLIC
+
+MAX_BYTES = 2_000_000  # Unpacked.
+# The rest is left for coverage, contracts and schemas.
+WITNESS_BYTES = 1_500_000
+
+
+class Search(Struct, frozen=True):
+    target: str
+    later: str = ""  # The version on which its witnesses are replayed, to tell which are fixed.
+    effort: int = 1  # In multiples of --cpu-seconds.
+
+
+SEARCHES = (
+    Search("sqlite@3.41.0.0", "sqlite", effort=5),  # Its bugs are by far the rarest.
+    Search("turso@0.8.4"),
+    Search("duckdb@0.10.0", "duckdb@2.0.1"),
+    Search("postgres"),
+    Search("powersync@0.36.0", "powersync@0.38.1"),
+    Search("zero@1.6.1", "zero@1.11.3"),
+    Search("tanstack-db@0.5.12", "tanstack-db@0.15.2"),
+    Search("dexie@4.0.7", "dexie@4.4.7"),
+)
+
+Variants = list[Bundle]  # Of one finding, the best first.
+
+
+def _ranked(haul: Haul) -> list[Variants]:
+    """Wrong data comes before errors and crashes, and then what takes the least room."""
+    findings = [[sighting.bundle for sighting in each] for each in haul.report.findings().values()]
+    loud = (Kind.ERROR_ASYMMETRY, Kind.CRASH, Kind.HANG)
+    return sorted(findings, key=lambda each: (each[0].mismatch.kind in loud, len(encode_bundle(each[0]))))
+
+
+def _within_budget(hauls: list[Haul]) -> Iterator[Variants]:
+    """The engines take turns, so that the one with most bugs does not crowd the others out."""
+    room = WITNESS_BYTES
+    for variants in filter(None, chain.from_iterable(zip_longest(*map(_ranked, hauls)))):
+        if (size := len(encode_bundle(variants[0]))) <= room:
+            room -= size
+            yield variants
+
+
+def _file_coverage(session: Session, haul: Haul) -> None:
+    for contract in haul.contracts:
+        store_contract(session, contract)
+    for contract, tally in haul.report.tallies.items():
+        key = {"engine": haul.target.engine, "contract": contract}
+        session.add(Total(**key, traces=tally.traces, operations=tally.operations, target_id=0))
+        session.add_all(Feature(**key, name=name) for name in haul.report.features.get(contract, ()))
+
+
+def _file_findings(session: Session, search: Search, findings: list[Variants]) -> None:
+    """Each with its best witness alone. It is fixed only if all its variants pass later, unshrunk too."""
+    filed = [file_witness(session, variants[0]).finding for variants in findings]
+    if not (search.later and findings):
+        return
+    with open_bench(DEFAULT_REFERENCE, search.later) as bench:
+        version = bench.target.info.version
+        for finding, variants in zip(filed, findings, strict=True):
+            verdict = replay(bench, variants[0].trace, variants[0].contract).verdict
+            record_result(session, finding.id, version, verdict)
+            traces = ((trace, each.contract) for each in variants for trace in (each.trace, each.original))
+            if all(replay(bench, *trace).verdict is Verdict.NO_WITNESS for trace in traces):
+                finding.state = FindingState.FIXED
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cpu-seconds", type=float, default=60, help="for each engine (default: 60)")
+    parser.add_argument("--out", type=Path, default=PUBLIC, help="the archive to write")
+    options = parser.parse_args()
+
+    hauls = []
+    for search in SEARCHES:
+        budget = search.effort * options.cpu_seconds
+        hauls.append(run_hunt(Hunt(target=search.target, seeds=range(LAST_SEED), cpu_seconds=budget)))
+        print(conclusion(hauls[-1]), flush=True)
+        if hauls[-1].cut_short:
+            sys.exit(f"{search.target}: {hauls[-1].cut_short}. Nothing was written.")
+    chosen = list(_within_budget(hauls))
+
+    with Postgres() as server:
+        database = Database(server.create_database("public_release"), pooled=False)
+        database.migrate()
+        with database.begin() as session:
+            for search, haul in zip(SEARCHES, hauls, strict=True):
+                _file_coverage(session, haul)
+                _file_findings(session, search, [each for each in chosen if each[0].target == haul.target])
+            release = make_release(session, Selection())
+            size = sum(len(data) for _, data in all_files(release))
+            if size > MAX_BYTES:
+                sys.exit(f"The release has {size:,} bytes, over the limit. Lower WITNESS_BYTES.")
+            write_archive(release, options.out)
+    print(f"Wrote {options.out}: {len(chosen)} findings, {size:,} bytes unpacked, sha256 {release.sha256}")
+
+
+if __name__ == "__main__":
+    main()

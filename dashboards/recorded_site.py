@@ -1,0 +1,77 @@
+"""A release as a static site, which opens from a folder and says on every page that it is a recording."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..corpus.releases.contents import Contents
+from ..corpus.releases.packing import write_folder
+from ..corpus.releases.unpacking import visible_files
+from ..engine.bundle import encode_bundle
+from ..engine.errors import InputError
+from ..hunting.known import FindingRecord, VariantRecord
+from ..reports.display import replay_command
+from . import filters
+from .story import story_of
+
+_HERE = Path(__file__).parent
+_ASSETS = ("icon.svg", "site.css", "site.js", "witness.css", "vendor/pico-*/*")
+_MARK = b'<meta name="generator" content="Counterfarm'
+_OURS = re.compile(r"[0-9a-f]{12}(-[0-9a-f]{12})?\.html|downloads/(test_)?[0-9a-f]{12}\.[a-z.]+")
+
+
+def _page(finding: FindingRecord, variant: VariantRecord) -> str:
+    """The best witness goes by its finding's id, so that a link to it outlives the release."""
+    return f"{finding.id}.html" if variant == finding.variants[0] else f"{finding.id}-{variant.witness}.html"
+
+
+def _files(release: Contents) -> Iterator[tuple[str, bytes]]:
+    pages = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters.install(pages)
+    assets = [path for pattern in _ASSETS for path in sorted((_HERE / "static").glob(pattern))]
+    names = [path.relative_to(_HERE).as_posix() for path in assets]
+    yield from zip(names, map(Path.read_bytes, assets), strict=True)
+    styles = sorted((name for name in names if name.endswith(".css")), key=lambda name: "vendor" not in name)
+    shared = {"manifest": release.manifest, "sha256": release.sha256, "page": _page, "styles": styles}
+
+    findings = sorted(release.findings(), key=lambda finding: (finding.engine, finding.title, finding.id))
+    index = pages.get_template("recorded/index.html")
+    listed = {"findings": findings, "coverage": [*release.coverage()], "contracts": [*release.contracts()]}
+    yield "index.html", index.render(**shared, **listed).encode(errors="backslashreplace")
+
+    template = pages.get_template("recorded/witness.html")
+    for finding in findings:
+        for variant in finding.variants:
+            bundle = release.witness(finding, variant)
+            story = story_of(bundle)
+            formats = [offer.format for offer in story.offers if not offer.refusal]
+            downloads = {
+                each.label: (each.file_name(bundle), each.write(bundle).encode()) for each in formats
+            }
+            downloads["Bundle"] = (f"{bundle.id}.json", encode_bundle(bundle))
+            yield from ((f"downloads/{name}", data) for name, data in downloads.values())
+            html = template.render(
+                **shared,
+                finding=finding,
+                shown=variant,
+                story=story,
+                downloads={label: name for label, (name, _) in downloads.items()},
+                replay=replay_command(bundle, f"{bundle.id}.json"),
+            )
+            yield _page(finding, variant), html.encode(errors="backslashreplace")
+
+
+def write_site(release: Contents, folder: Path) -> None:
+    """An earlier site in the folder is replaced. Files of the user's own, such as a CNAME, are left."""
+    index = folder / "index.html"
+    if (folder / "manifest.json").exists() or (index.is_file() and _MARK not in index.read_bytes()):
+        raise InputError(f"{folder}: it holds a release or another site. Name a new folder.")
+    write_folder(folder, _files(release), list(filter(_OURS.fullmatch, visible_files(folder))))
