@@ -26,6 +26,11 @@ class Trial(Struct):
     def mismatch(self) -> Mismatch | None:
         return next(iter(self.judgement.mismatches), None)
 
+    @property
+    def shown(self) -> Mismatch:
+        """The first mismatch of a trial that is known to have one."""
+        return self.judgement.mismatches[0]
+
 
 class Bench:
     """`shaken` holds the reference with every freedom of its own taken the other way, such as row order.

@@ -33,3 +33,10 @@ def symptom_of(mismatch: Mismatch) -> str:
     # A call's error is known by its name, and its message may quote any argument.
     named = failed.error and failed.error not in iter(ErrorClass)
     return answers if named else f"{answers}: {plain_message(failed.message)}"
+
+
+def cause_in_message(mismatch: Mismatch) -> str:
+    """What an error or a crash says of its cause, whichever function met it. A bare signal says nothing."""
+    if mismatch.kind is Kind.HANG or (mismatch.kind is Kind.CRASH and ": " not in mismatch.actual.message):
+        return ""
+    return re.sub(r"\w+\(\)", "_", symptom_of(mismatch))

@@ -1,4 +1,4 @@
-"""The ways in which a value can be other than plain. Coverage, grouping and declared differences name them."""
+"""The ways in which a value can be other than plain, as grouping and declared differences name them."""
 
 import math
 import re

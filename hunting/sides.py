@@ -16,6 +16,7 @@ from ..engine.system import System
 from .cpu import CpuClock
 
 DEFAULT_REFERENCE = "sqlite"
+_SYNC_ONLY = frozenset({"watch", "user_id"})
 
 
 def _shaken(reference: str) -> str | None:
@@ -63,7 +64,9 @@ def fitting(bench: Bench, contracts: Sequence[Contract] | None = None) -> list[C
         return ready_contracts(bench, contracts or ())
     if not (contracts or fit):
         raise InputError(f"no built-in contract fits both {sides}. Name your own with --contract.")
-    return list(contracts or fit)
+    # An SQL engine can stand as the reference for a sync engine's contracts, but has nothing to get wrong.
+    is_sql = "script" in bench.target.abilities.languages
+    return list(contracts or (it for it in fit if not (is_sql and _SYNC_ONLY.intersection(it.requires))))
 
 
 def sides_of(bundle: Bundle, reference: str | None = None, target: str | None = None) -> tuple[str, str]:

@@ -1,28 +1,40 @@
-"""A witness's fingerprint, from the constructs and values that shrinking could not remove."""
+"""A witness's fingerprint: the cause that it is blamed on, and its own exact form."""
 
 from ..bench import Bench, Trial
 from ..bundle import Fingerprint, short_hash
 from ..calls.identity import identify_calls
 from ..contract import Contract
-from ..symptom import symptom_of
+from ..lab import Lab
+from ..script.identity import describe_script
+from ..suspects import FRAME
 from ..tree import SCALARS, value_of, walk
 from ..value_classes import value_classes
+from .blame import blame_of
+from .titles import title_of
 
+# Raise this when a witness would get another identity. Findings keep the identities that they have.
 RECIPE = 1
+# Shrinking ends on these wherever a value does not matter.
+_PLAIN = frozenset({"integer", "integer:zero", "boolean"})
 
 
 def identify(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fingerprint]:
-    """The witness in its normal form, and what bug it shows."""
-    if trial.plan.trace.language == "calls":
+    """What bug a shrunk trial shows, with the witness in its normal form."""
+    trace, engine = trial.plan.trace, bench.target.info.engine
+    if trace.language == "calls":
         return identify_calls(bench, trial, contract)
-    assert trial.mismatch
-    nodes = [node for root in trial.plan.trace.nodes for node in walk(root)]
+    if trace.language == "script":
+        cause, words, title = describe_script(trial)
+        return trial, Fingerprint(
+            RECIPE, short_hash([engine, cause]), short_hash([engine, cause, words]), title
+        )
+    nodes = [node for root in trace.nodes for node in walk(root)]
     constructs = sorted({node.kind for node in nodes} - SCALARS)
     classes = sorted(
         {name for node in nodes if node.kind in SCALARS for name in value_classes(value_of(node))}
     )
-    typed = sorted({node.kind for node in nodes if node.type and node.children})
-    cause = [bench.target.info.engine, symptom_of(trial.mismatch), typed]
-    title = f"{', '.join(typed) or trial.plan.trace.nodes[-1].kind}: {symptom_of(trial.mismatch)}"
     essentials = (*constructs, *classes)
-    return trial, Fingerprint(RECIPE, short_hash(cause), short_hash([cause, essentials]), title, essentials)
+    blame = blame_of(Lab(bench, contract), trial)
+    form = [name for name in essentials if name not in _PLAIN and name not in FRAME - SCALARS - {"where"}]
+    identity, variant = short_hash([engine, blame]), short_hash([engine, blame, form])
+    return trial, Fingerprint(RECIPE, identity, variant, title_of(trial, blame), essentials)

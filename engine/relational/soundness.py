@@ -191,6 +191,8 @@ def well_formed(trace: Trace) -> bool:
         for node in walk(root):
             if node.kind in queries and not _sound_query(node, keyed):
                 return False
+            if node.kind == "index_on" and not all(map(_is_term, node.children)):
+                return False
             if node.kind == "scalar_query" and not _one_row(node.children[0]):
                 return False
     return trace.semantics == "sqlite" or (

@@ -7,13 +7,10 @@ from .queries import drop_sources, flatten_derived, hoist_queries, inline_views
 from .tables import drop_columns, fold_updates, merge_inserts, merge_tables
 from .values import plainer_constants
 
+# These only take things away, so they cannot turn one bug's witness into another's.
+PRUNING = (hoist_queries, drop_clauses, hoist_operands, drop_sources, inline_views, flatten_derived)
 PASSES = (
-    hoist_queries,
-    drop_clauses,
-    hoist_operands,
-    drop_sources,
-    inline_views,
-    flatten_derived,
+    *PRUNING,
     drop_matching_outputs,
     constants_for_expressions,
     drop_columns,

@@ -56,9 +56,11 @@ def drop_aliases(trace: Trace) -> Iterator[Trace]:
             yield swapped(trace, root, _requalified(root, root.value, ""))
         for source in sources:
             table = source.children[0]
-            if len(read) == 2 and len(sources) == 1 and table.kind != "derived" and not source.children[1:]:
-                if root.value is None or root.kind == "create_view":
-                    yield swapped(trace, root, _requalified(root, source.value, "", table))
+            alone = (
+                len(read) == 2 and len(sources) == 1 and (root.value is None or root.kind == "create_view")
+            )
+            if alone and table.kind != "derived" and not source.children[1:]:
+                yield swapped(trace, root, _requalified(root, source.value, "", table))
             for alias in ALIASES[: len(sources)]:
                 if all(other.value != alias for other in sources):
                     yield swapped(

@@ -83,7 +83,7 @@ def inline_views(trace: Trace) -> Iterator[Trace]:
             reference = Node("view", "", node.value)
             rest = place.trace.with_node(place.index, None)
             yield swapped(rest, reference, Node("derived", "", None, node.children))
-        elif node.kind == "select" and (common := node.child("with")):
+        elif node.kind == "select" and (common := node.child("with") or node.child("with_recursive")):
             body = node.with_children(node.children[1:])
             for table in reversed(common.children):
                 body = _inlined(body, Node("table", "", table.value), table.children[0])

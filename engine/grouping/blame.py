@@ -1,0 +1,229 @@
+"""Finds by experiment what a relational witness in normal form should be blamed on."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice, permutations, product
+
+from msgspec import Struct
+
+from ..bench import Trial
+from ..lab import Lab
+from ..relational.expressions import CONSTANT_TYPES
+from ..relational.scope import TEXT_TYPES
+from ..relational.table import CONSTRUCTS, named
+from ..symptom import cause_in_message
+from ..trace import Trace
+from ..tree import SCALARS, Node, literal, paths, put, value_of, walk
+from ..value_classes import value_classes
+from .isolation import is_scalar, lone_expression
+from .manner import is_wrong_data, pattern_of
+from .skeleton import history, skeleton
+from .staging import staged
+
+# All of these come down to comparing two values.
+COMPARING = named(
+    (
+        *(
+            "equality",
+            "range",
+            "is",
+            "between",
+            "in",
+            "nullif",
+            "case_of",
+            "extreme",
+            "min-or-max",
+            "ordering",
+        ),
+        *("cursor", "index", "distinct", "grouping", "window", "union", "intersect", "except", "in-subquery"),
+    )
+)
+# An engine has one routine for each of these groups of families.
+_SHARED_ROUTINES = {
+    **dict.fromkeys(("equality", "range", "is", "between"), "comparison"),
+    **dict.fromkeys(("logic", "negation", "truth test"), "truth"),
+}
+_TEXT_SLOTS = frozenset({"text", *TEXT_TYPES, *CONSTANT_TYPES}) - {"place"}
+_TELLING_TEXT = ("text:newline", "text:non-ascii")
+MOST_PAIRS = 30
+
+
+class Culprit(StrEnum):
+    MESSAGE = "message"  # An error or a crash, which says where it came from.
+    OPERATOR = "operator"
+    CONVERSION = "conversion"  # Of an operand to the type that its operator wants.
+    REFUSAL = "refusal"  # A statement failed on both sides and still left them different.
+    FEATURES = "features"
+    HISTORY = "history"  # Plain writes, in a certain order.
+
+
+class Blame(Struct, frozen=True):
+    """Equal blames on one engine are one finding."""
+
+    culprit: Culprit
+    names: tuple[str, ...]
+    oddities: tuple[str, ...] = ()
+
+
+def _oddities(constant: Node, takes_text: bool) -> Iterator[str]:
+    """The ways in which a value that could not be made plain is odd for its operator."""
+    value = value_of(constant)
+    if isinstance(value, str):
+        yield from () if takes_text else ("text",)
+        yield from (name for name in value_classes(value) if name in _TELLING_TEXT)
+    elif constant.kind == "integer":
+        assert isinstance(value, int)
+        yield from ("huge",) if abs(value) >= 2**31 else ("negative",) if value < 0 else ()
+    elif constant.kind != "boolean":
+        yield constant.kind
+
+
+def _constants(trace: Trace) -> list[Node]:
+    return list(
+        dict.fromkeys(
+            it for root in trace.nodes for it in walk(root) if it.kind in SCALARS and it.type != "key"
+        )
+    )
+
+
+def _takes_text(kind: str) -> bool:
+    slots = {slot for signature in CONSTRUCTS[kind].signatures for slot in signature.operands}
+    return not slots.isdisjoint(_TEXT_SLOTS - {"numeral"}) and kind != "case_of"
+
+
+def _routine(kind: str) -> str:
+    family = CONSTRUCTS[kind].family
+    return _SHARED_ROUTINES.get(family, family)
+
+
+def _operator_blame(kinds: list[str], constants: list[Node]) -> Blame:
+    takes_text = any(map(_takes_text, kinds))
+    oddities = {name for constant in constants for name in _oddities(constant, takes_text)}
+    return Blame(Culprit.OPERATOR, tuple(sorted(set(map(_routine, kinds)))), tuple(sorted(oddities)))
+
+
+def _comparison(lab: Lab, trace: Trace, kinds: set[str]) -> Blame | None:
+    """If `<` or `=` is wrong on two of the witness's values, then so is all that is built on them."""
+    values = [value for value in _constants(trace) if value.kind != "boolean"]
+    pairs = [
+        pair
+        for pair in islice(permutations(values, 2), MOST_PAIRS)
+        if any(name for value in pair for name in _oddities(value, False))
+        and (trace.semantics == "sqlite" or pair[0].kind == pair[1].kind == values[0].kind)
+    ]
+    if kinds.isdisjoint(COMPARING) or not pairs:
+        return None
+    for kind in ("less", "equal"):
+        if staged(lab, trace, kind, pairs):
+            wrong = next((pair for pair in pairs if staged(lab, trace, kind, [pair])), pairs[0])
+            return _operator_blame([kind], list(wrong))
+    return None
+
+
+def _conversion(lab: Lab, trial: Trial, expression: Node, blame: Blame) -> Blame | None:
+    """An odd operand may go wrong on its way to the operator: in the cast, or for want of one."""
+    trace = trial.plan.trace
+    wants_text = _takes_text(expression.kind)
+    casts = ("cast_text",) if wants_text else ("cast_numeric", "cast_integer", "cast_real")
+    foreign = {"real", "blob", "huge"} if wants_text else {"text", "blob"}
+    odd = [it for it in _constants(trace) if foreign.intersection(_oddities(it, wants_text))]
+    if not odd or trace.semantics != "sqlite" or CONSTRUCTS[expression.kind].family.startswith("cast"):
+        return None
+    if expression.kind in COMPARING or any(
+        "T" in it.operands for it in CONSTRUCTS[expression.kind].signatures
+    ):
+        return None
+    if staged(lab, trace, casts[0], [[value] for value in odd]):
+        return _operator_blame([casts[0]], odd)
+    index, last = len(trace.nodes) - 1, trace.nodes[-1]
+    path = next(path for path, node in paths(last) if node is expression)
+    for cast in casts:
+        operands = tuple(Node(cast, "any", None, (operand,)) for operand in expression.children)
+        cured = lab.run(trace.with_node(index, put(last, path, expression.with_children(operands))))
+        if (
+            cured
+            and not cured.mismatch
+            and cured.actual[-1].succeeded
+            and cured.expected[-1] == trial.expected[-1]
+        ):
+            kinds = tuple(name for name in blame.oddities if name in foreign)
+            return Blame(Culprit.CONVERSION, ("text" if wants_text else "number",), kinds)
+    return None
+
+
+def _plain_values_fail_too(lab: Lab, trial: Trial, expression: Node) -> bool:
+    """The shrinker changes one value at a time, and so may keep odd ones that could all go together."""
+    trace, pattern = trial.plan.trace, pattern_of(trial.shown)
+    if trace.semantics != "sqlite" or pattern is None or len(expression.children) > 3:
+        return False
+    rows = list(product(map(literal, (0, 1, 2)), repeat=len(expression.children)))
+    return (
+        staged(lab, trace, expression.kind, rows, lambda mismatch: pattern_of(mismatch) == pattern)
+        is not None
+    )
+
+
+def _expression_blame(lab: Lab, trial: Trial, expression: Node) -> Blame:
+    trace = trial.plan.trace
+    kinds = [part.kind for part in walk(expression) if part.type and part.children]
+    declared = {CONSTRUCTS[part.kind].family for table in trace.schema for part in walk(table)}
+    if features := skeleton(trace):
+        return Blame(
+            Culprit.FEATURES, (*features, _routine(expression.kind), *["of an expression"] * (len(kinds) > 1))
+        )
+    if (
+        "column type" in declared
+        and trace.semantics == "sqlite"
+        and expression.kind in COMPARING
+        and _typed(trace)
+    ):
+        return Blame(
+            Culprit.FEATURES,
+            ("a column's affinity", _routine(expression.kind), *["of an expression"] * (len(kinds) > 1)),
+        )
+    blame = _operator_blame(kinds, _constants(trace))
+    if len(kinds) > 1 or not blame.oddities:
+        return blame
+    if _plain_values_fail_too(lab, trial, expression):
+        return Blame(Culprit.OPERATOR, blame.names)
+    return _conversion(lab, trial, expression, blame) or blame
+
+
+def _typed(trace: Trace) -> bool:
+    """Whether a column other than the key had to keep its declared type."""
+    definitions = (part for table in trace.schema for part in walk(table) if part.kind == "definition")
+    return any(it.children and not it.child("primary_key") for it in definitions)
+
+
+def _failed_on_both(trial: Trial) -> Node | None:
+    mismatch = trial.shown
+    steps = zip(trial.plan.steps, trial.expected, trial.actual, strict=False)
+    for step, expected, actual in steps if mismatch.probe else ():
+        if step.index == mismatch.index and not step.probe and expected.error and actual.error:
+            return step.node
+    return None
+
+
+def blame_of(lab: Lab, trial: Trial) -> Blame:
+    trace, mismatch = trial.plan.trace, trial.shown
+    features = skeleton(trace)
+    if not is_wrong_data(mismatch):
+        cause = cause_in_message(mismatch)
+        return Blame(
+            Culprit.MESSAGE, (cause,) if cause else (mismatch.kind, *(features or history(trace)[-1:]))
+        )
+    if refused := _failed_on_both(trial):
+        return Blame(Culprit.REFUSAL, (refused.kind,))
+    expression = lone_expression(trace)
+    kinds = {expression.kind} if expression else {part.kind for root in trace.nodes for part in walk(root)}
+    if trace.semantics in ("sqlite", "portable") and (comparison := _comparison(lab, trace, kinds)):
+        return comparison
+    if expression:
+        return _expression_blame(lab, trial, expression)
+    if features:
+        return Blame(Culprit.FEATURES, tuple(features))
+    asked = trial.plan.steps[mismatch.step].node
+    operators = [part.kind for part in walk(asked) if is_scalar(part)]
+    if operators and (asked.binds or trace.operations.count(asked) == 1):
+        return _operator_blame(operators, _constants(trace))
+    return Blame(Culprit.HISTORY, tuple(history(trace)))

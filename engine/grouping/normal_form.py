@@ -1,0 +1,63 @@
+"""Shrinks a relational witness to the form that others of the same bug also reach."""
+
+from ..bench import Trial
+from ..lab import Accept, Lab, same_symptom
+from ..relational.simplifying import PASSES, PRUNING
+from .isolation import isolated_expression, lone_expression, with_folded_operand
+from .manner import is_wrong_data, pattern_of
+from .nudges import nudges
+from .skeleton import features_of
+
+# Each nudge that still fails costs a whole shrink.
+MOST_NUDGES = 6
+
+
+def _same_pattern(trial: Trial) -> Accept:
+    pattern = pattern_of(trial.shown)
+    return lambda mismatch: is_wrong_data(mismatch) and pattern in (None, pattern_of(mismatch))
+
+
+def _as_expression(lab: Lab, trial: Trial) -> Trial | None:
+    alone = isolated_expression(lab, trial)
+    if alone is None:
+        return None
+    accept = _same_pattern(alone)
+    best = lab.simplified(alone, accept, PASSES)
+    while lone_expression(best.plan.trace):
+        folded = lab.first_failing(with_folded_operand(lab, best), accept)
+        if folded is None:
+            break
+        best = lab.simplified(folded, accept, PASSES)
+    return best
+
+
+def _with_fewer_features(lab: Lab, trial: Trial) -> Trial | None:
+    """A nudge counts only if it ends with fewer of the same features, so it leads to no unrelated bug."""
+    features = features_of(trial.plan.trace)
+    tried = {trial.plan.trace}
+    shrinks = 0
+    for nudge in nudges(lab, trial) if features else ():
+        if nudge not in tried and (moved := lab.first_failing([nudge], is_wrong_data)):
+            moved = lab.simplified(moved, is_wrong_data, PASSES)
+            if features_of(moved.plan.trace) < features:
+                return moved
+            if (shrinks := shrinks + 1) == MOST_NUDGES:
+                break
+        tried.add(nudge)
+    return None
+
+
+def normal_form(lab: Lab, trial: Trial) -> Trial:
+    """Constants stay until the guilty expression is known: changing them is how a shrinker slips."""
+    if not is_wrong_data(trial.shown):
+        return lab.simplified(trial, same_symptom(trial), PASSES)
+    trial = lab.simplified(trial, same_symptom(trial), PRUNING)
+    if expression := _as_expression(lab, trial):
+        return expression
+    trial = lab.simplified(trial, is_wrong_data, PASSES)
+    while (expression := _as_expression(lab, trial)) is None:
+        fewer = _with_fewer_features(lab, trial)
+        if fewer is None:
+            return trial
+        trial = fewer
+    return expression

@@ -1,0 +1,118 @@
+"""Changes that are no simpler in themselves, but may let the shrinker drop a feature that it was stuck with.
+
+A lost update that sets a column to itself shows only through RETURNING. Give it a new value, and it does not
+need RETURNING any more.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+
+from msgspec.structs import replace
+
+from ..bench import Trial
+from ..lab import Lab
+from ..relational.construct import Role
+from ..relational.simplifying.places import everywhere, swapped
+from ..relational.table import with_role
+from ..trace import Trace
+from ..tree import Node, literal, walk
+from .isolation import select
+from .restating import column_type, insert_of, with_inner_table_stored, with_state_inserted
+from .skeleton import feature_of
+
+
+def _constant(number: int, type: str) -> Node:
+    constant = literal({"real": float(number), "text": "a" * (number + 1)}.get(type, number))
+    return replace(constant, type="key") if type == "key" else constant
+
+
+def _columns(table: Node) -> list[Node]:
+    """Those that can be written."""
+    definitions = [part for part in table.children[0].children if part.kind == "definition"]
+    stored = [it for it in definitions if not any(part.kind.startswith("generated") for part in it.children)]
+    return [Node("column", column_type(it), it.value) for it in stored or definitions]
+
+
+def _revalued(trace: Trace, number: Callable[[], int]) -> Trace:
+    """Every value that is written, keys aside, becomes the next of these numbers."""
+
+    def fresh(value: Node) -> Node:
+        return value if value.type == "key" else _constant(number(), value.type)
+
+    def change(node: Node) -> Node:
+        return (
+            node.with_children(tuple(map(fresh, node.children))) if node.kind in ("row", "assign") else node
+        )
+
+    return everywhere(trace, change)
+
+
+def _with_spare_column(trace: Trace) -> Trace:
+    """Every table gains a column, which every SET gives a new value."""
+    numbers = count(1)
+
+    def change(node: Node) -> Node:
+        if node.kind == "definitions":
+            columns = [part for part in node.children if part.kind == "definition"]
+            spare = Node("definition", "", "e", (Node("type_integer"),))
+            return node.with_children((*columns, spare, *node.children[len(columns) :]))
+        if node.kind == "set":
+            return node.with_children((Node("assign", "", "e", (literal(next(numbers)),)),))
+        return node
+
+    return everywhere(trace, change)
+
+
+def _plain_writes(table: Node) -> Iterator[Node]:
+    columns = _columns(table)
+    last = columns[-1]
+    yield Node("delete", "", table.value)
+    for value in (_constant(7, last.type), last):
+        yield Node(
+            "update", "", table.value, (Node("set", "", None, (Node("assign", "", last.value, (value,)),)),)
+        )
+    for key in (0, 1, 2):
+        yield from insert_of(table.value, [columns[0].value], [[_constant(key, columns[0].type)]])
+
+
+def _populated(trace: Trace, tables: list[Node]) -> Trace:
+    """Every table starts with a few more rows, so that no join or subquery is needed to make some."""
+    inserts: list[Node] = []
+    for table in tables:
+        columns = _columns(table)
+        rows = [[_constant(number, column.type) for column in columns] for number in range(21, 25)]
+        inserts += insert_of(table.value, [column.value for column in columns], rows)
+    return replace(trace, operations=(*inserts, *trace.operations))
+
+
+def _written_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
+    """A plain write for one that may act through an upsert, a trigger or a foreign key."""
+    indirect = any(
+        part.kind in ("create_trigger", "references") for root in trace.nodes for part in walk(root)
+    )
+    for index, node in enumerate(trace.operations, len(trace.schema)):
+        if node.kind.startswith(("insert", "update", "delete")):
+            elaborate = any(map(feature_of, walk(node)))
+            for table in tables:
+                if elaborate if table.value == node.value else indirect:
+                    yield from (trace.with_node(index, write) for write in _plain_writes(table))
+
+
+def _read_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
+    """One column of one table for the last query, wherever that query stands."""
+    asked = (node.children[0] if node.binds else node for node in trace.operations)
+    for query in [node for node in asked if node.kind in with_role(Role.QUERY)][-1:]:
+        for table in tables:
+            yield from (swapped(trace, query, select(column, table.value)) for column in _columns(table))
+
+
+def nudges(lab: Lab, trial: Trial) -> Iterator[Trace]:
+    trace = trial.plan.trace
+    tables = [node for node in trace.schema if node.kind == "create_table"]
+    distinct = _revalued(trace, count(1).__next__)
+    yield from with_state_inserted(trial)
+    yield from with_inner_table_stored(lab, trial)
+    for start in (trace, distinct):
+        yield from _read_plainly(start, tables)
+    yield from (distinct, _revalued(trace, int), _populated(trace, tables), _with_spare_column(trace))
+    yield from _written_plainly(trace, tables)

@@ -1,0 +1,99 @@
+"""The features of a witness that tell one cause from another, with scalar operators left out."""
+
+from ..relational.construct import Role
+from ..relational.table import CONSTRUCTS, with_role
+from ..trace import Trace
+from ..tree import Node, walk
+
+# Families that an engine implements apart, each with its name in a title, the most telling first.
+# Families with one name are one feature.
+FEATURES = {
+    "trigger": "a trigger", "raise": "a trigger",
+    "foreign key": "a foreign key", "foreign key action": "a foreign key",
+    "alter table": "ALTER TABLE", "reopen": "reopening", "upkeep": "upkeep",
+    "upsert": "ON CONFLICT", "conflict clause": "a conflict clause",
+    "update from": "UPDATE FROM", "insert from query": "INSERT from a query", "returning": "RETURNING",
+    "window": "a window function", "recursion": "a recursive query", "set operation": "a compound query",
+    "nested rows": "nested rows", "flipped exists": "a flipped EXISTS",
+    "outer join": "an outer join", "using": "USING", "join": "a join",
+    "exists": "EXISTS", "in subquery": "IN with a subquery", "scalar subquery": "a scalar subquery",
+    "offset": "OFFSET", "cursor": "a cursor", "limit": "LIMIT",
+    "grouping": "GROUP BY", "having": "HAVING", "distinct": "DISTINCT", "bare column": "a bare column",
+    "derived table": "a derived table", "cte": "a derived table", "view": "a view",
+    "generated column": "a generated column", "expression index": "an expression index",
+    "partial index": "a partial index", "index": "an index", "automatic index": "an index",
+    "collation": "a collation", "row value": "a row value", "table option": "a table option",
+    "parameter": "a parameter", "json iteration": "JSON iteration",
+    "ordering": "ORDER BY",
+}  # fmt: skip
+_BY_CONSTRUCT = {
+    "right_join": "a right or full join",
+    "full_join": "a right or full join",
+    "create_unique_index": "a unique index",
+    "without_rowid": "WITHOUT ROWID",
+    "strict": "STRICT",
+    "vacuum": "VACUUM",
+    "reindex": "REINDEX",
+    "integrity_check": "the integrity check",
+}
+AGGREGATE, WHERE, SEVERAL_JOINS = "an aggregate", "WHERE", "several joins"
+# A feature on the left cannot be had without those on the right, or makes them beside the point.
+_IMPLIES = {
+    "a right or full join": ("an outer join", "a join"),
+    "an outer join": ("a join",),
+    "USING": ("a join",),
+    "a recursive query": ("a join",),
+    "OFFSET": ("LIMIT", "ORDER BY"),
+    "a cursor": ("ORDER BY",),
+    "LIMIT": ("ORDER BY",),
+    "a scalar subquery": (AGGREGATE, "LIMIT", "ORDER BY"),
+    "a window function": ("ORDER BY",),
+    "GROUP BY": (AGGREGATE,),
+    "HAVING": (AGGREGATE, "GROUP BY"),
+    "a bare column": (AGGREGATE,),
+    "a unique index": ("an index",),
+    "an expression index": ("an index",),
+    "a partial index": ("an index",),
+}
+_ORDER = [*dict.fromkeys((*_BY_CONSTRUCT.values(), *FEATURES.values())), AGGREGATE, SEVERAL_JOINS, WHERE]
+
+
+def feature_of(node: Node) -> str:
+    if node.kind in with_role(Role.AGGREGATE):
+        return AGGREGATE
+    return _BY_CONSTRUCT.get(node.kind) or FEATURES.get(CONSTRUCTS[node.kind].family, "")
+
+
+def features_of(trace: Trace) -> set[str]:
+    """Every feature of the trace, with those that they imply."""
+    parts = [part for root in trace.nodes for part in walk(root)]
+    found = set(map(feature_of, parts)) - {""}
+    if any(part.kind == "from" and len(part.children) > 2 for part in parts):
+        found.add(SEVERAL_JOINS)
+    joins = any("join" in feature for feature in found)
+    if joins and any(part.kind == "select" and part.child("where") for part in parts):
+        found.add(WHERE)
+    return found | _implied(found)
+
+
+def _implied(features: set[str]) -> set[str]:
+    return {implied for feature in features for implied in _IMPLIES.get(feature, ())}
+
+
+def skeleton(trace: Trace) -> list[str]:
+    """The features that no other implies, the most telling first."""
+    features = features_of(trace)
+    return sorted(features - _implied(features), key=_ORDER.index)
+
+
+def history(trace: Trace) -> list[str]:
+    """The verbs of the operations in order, each run of one verb told once.
+
+    For a live query, only the write that it followed wrongly counts.
+    """
+    opened = max((at for at, node in enumerate(trace.operations) if node.binds), default=0)
+    operations = trace.operations[opened:]
+    verbs = [node.kind.partition("_or_")[0] for node in operations]
+    if operations and operations[0].binds:
+        return [verbs[0], *verbs[1:][-1:]]
+    return [verb for at, verb in enumerate(verbs) if not at or verb != verbs[at - 1]]

@@ -1,0 +1,86 @@
+"""Experiments on a failing trace: does this other trace fail too, and how simple can it get?"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from .bench import Bench, Trial
+from .contract import Contract
+from .errors import MachineryError
+from .language import Pass, language_named
+from .observation import Kind, Mismatch
+from .shrinking import Shrinker
+from .symptom import symptom_of
+from .trace import Trace
+
+# A generated trace reaches its fixed point in a few hundred executions; this stops only the freaks.
+SHRINK_EXECUTIONS = 2500
+# Each try that still hangs costs a whole deadline.
+HANG_EXECUTIONS = 20
+
+Accept = Callable[[Mismatch], bool]
+
+
+class OutOfTimeError(Exception):
+    """Raised from inside a shrink whose caller can wait no longer."""
+
+
+def failing(bench: Bench, trace: Trace, contract: Contract, symptom: str = "") -> Trial | None:
+    """The trial, if its first mismatch is beyond doubt and has the symptom asked for."""
+    return Lab(bench, contract).failing(trace, lambda mismatch: symptom in ("", symptom_of(mismatch)))
+
+
+def same_symptom(trial: Trial) -> Accept:
+    symptom = symptom_of(trial.shown)
+    return lambda mismatch: symptom_of(mismatch) == symptom
+
+
+class Lab:
+    def __init__(self, bench: Bench, contract: Contract, overdue: Callable[[], bool] = lambda: False) -> None:
+        self.bench = bench
+        self.contract = contract
+        self._overdue = overdue
+
+    def run(self, trace: Trace) -> Trial | None:
+        if self._overdue():
+            raise OutOfTimeError
+        try:
+            return self.bench.run(trace, self.contract)
+        except MachineryError:
+            return None
+
+    def failing(self, trace: Trace, accept: Accept = lambda mismatch: True) -> Trial | None:
+        trial = self.run(trace)
+        if trial is None or trial.mismatch is None or not accept(trial.mismatch):
+            return None
+        try:
+            return trial if trial.mismatch in self.bench.determined(trial) else None
+        except MachineryError:
+            return None
+
+    def first_failing(self, traces: Iterable[Trace], accept: Accept) -> Trial | None:
+        sound = (trace for trace in traces if language_named(trace.language).well_formed(trace))
+        return next((trial for trace in sound if (trial := self.failing(trace, accept))), None)
+
+    def simplified(self, trial: Trial, accept: Accept, passes: Sequence[Pass]) -> Trial:
+        """The trial of the simplest trace that the passes reach while its mismatch stays acceptable."""
+        best, first = trial, trial.shown
+
+        def fails(candidate: Trace) -> bool:
+            nonlocal best
+            found = self.failing(candidate, accept)
+            best = found or best
+            return found is not None
+
+        trace = trial.plan.trace
+        budget = HANG_EXECUTIONS if first.kind is Kind.HANG else SHRINK_EXECUTIONS
+        shrinker = Shrinker(
+            trace, fails, budget=budget, well_formed=language_named(trace.language).well_formed
+        )
+        shrinker.offer(trace.up_to(first.index), "truncate")
+        reads = {
+            step.index for step in trial.plan.steps if not (step.writes or step.probe or step.node.binds)
+        }
+        reads.discard(first.index)
+        writes = (None if index in reads else node for index, node in enumerate(shrinker.best.nodes))
+        shrinker.offer(shrinker.best.with_nodes(writes), "remove_reads")
+        shrinker.shrink(passes)
+        return best
