@@ -80,9 +80,6 @@ ADAPTERS: dict[str, Entry] = {
         "sync.tanstack:TanStackDb", Form.RELEASE, "tanstack-db@0.9.2", "TanStack DB, from 0.5.12", LIVE
     ),
     "dexie": Entry("sync.dexie:Dexie", Form.RELEASE, "dexie@4.0.8", "Dexie's liveQuery, from 4.0.7", LIVE),
-    "node": Entry(
-        "sync.node_file:NodeFile", Form.CODE, "node:./file.mjs", "Your own adapter, in JavaScript", LIVE
-    ),
     "dbapi": Entry(
         "dbapi:DbApi",
         Form.CODE,
@@ -94,7 +91,7 @@ ADAPTERS: dict[str, Entry] = {
         "calls.python:PythonClass", Form.CODE, "python:MODULE:CLASS", "Your own Python class", OWN_CODE
     ),
     "node": Entry(
-        "calls.node:NodeCalls", Form.CODE, "node:./file.mjs", "Your own JavaScript module", OWN_CODE
+        "sync.node_file:NodeFile", Form.CODE, "node:./file.mjs", "Your own JavaScript module", LIVE | OWN_CODE
     ),
     "cmd": Entry(
         "calls.command:Command",

@@ -1,5 +1,6 @@
 """What a mismatch looks like from outside. Shrinking holds it fixed, so as not to slip to another bug."""
 
+import math
 import re
 
 from .observation import ErrorClass, Kind, Mismatch, Observation, Outcome
@@ -22,10 +23,16 @@ def _answer(observation: Observation) -> str:
     return "an answer" if observation.succeeded else observation.error or observation.outcome
 
 
+def _holds_infinity(observation: Observation) -> bool:
+    return any(cell in (math.inf, -math.inf) for row in observation.rows for cell in row)
+
+
 def symptom_of(mismatch: Mismatch) -> str:
     in_a_call = mismatch.expected.outcome is Outcome.VALUE
     if mismatch.kind in _WRONG_ROWS or (in_a_call and mismatch.kind is Kind.STATE_DIVERGENCE):
-        return "wrong answer"
+        # Simpler operands would turn an infinity into NaN or 0, and hide the worse of the two.
+        infinite = _holds_infinity(mismatch.actual) and not _holds_infinity(mismatch.expected)
+        return "infinite answer" if infinite else "wrong answer"
     if mismatch.kind not in (Kind.ERROR_ASYMMETRY, Kind.CRASH):
         return mismatch.kind
     failed = mismatch.expected if mismatch.actual.succeeded else mismatch.actual

@@ -7,7 +7,7 @@ from ...engine.trace import Plan
 from ..javascript import js_literal
 from .live import CORE, LiveScript, live_abilities
 from .node_engine import NodeEngine
-from .queries import Column, Expression, Operation, Query, against_constants, require_one_table
+from .queries import Column, Expression, Operation, Order, Query, against_constants, require_one_table
 from .script import DeclinedError, block
 from .tables import Table, Write
 
@@ -26,6 +26,12 @@ function watch(querier) {
     );
   });
 }
+
+/** For an order that no index holds. Null comes first, as the least of all keys. */
+const by = (order) => (one, other) =>
+  order
+    .map(([name, way]) => way * Dexie.cmp(one[name] ?? -Infinity, other[name] ?? -Infinity))
+    .find(Boolean) ?? 0;
 """
 
 # Each test as a where() clause, and as what Dexie.cmp() must give in a filter.
@@ -97,6 +103,12 @@ def _predicate(test: Expression) -> str:
     else:
         check = f"{'' if test.op == 'in_list' else '!'}[{', '.join(values)}].includes({cell})"
     return f"({cell} !== null && {check})"
+
+
+def _sorted_by(order: Order) -> str:
+    if not isinstance(order.by, Column):
+        raise DeclinedError("an order by anything but a column")
+    return order.by.name
 
 
 class DexieScript(LiveScript):
@@ -182,10 +194,16 @@ class DexieScript(LiveScript):
 
     def _query(self, query: Query) -> str:
         table, tests = self.tables[require_one_table(query)], query.conjuncts
-        path, served = self._in_order(table, query) if query.order_by else self._by_index(table, tests)
+        ordered = self._in_order(table, query) if query.order_by else None
+        path, served = ordered or self._by_index(table, tests)
         rest = [_predicate(test) for test in tests if test is not served]
         calls = [f'db.table("{table.name}")', path]
         calls += [f"filter((row) => {' && '.join(rest)})"] if rest else []
+        if query.order_by and not ordered:
+            order = [[_sorted_by(it), -1 if it.descending else 1] for it in query.order_by]
+            end = "" if query.limit is None else f", {query.offset + query.limit}"
+            sort = f"then((rows) => rows.toSorted(by({js_literal(order)})).slice({query.offset}{end}))"
+            return ".".join(filter(None, [*calls, "toArray()", sort]))
         calls += [f"offset({query.offset})"] if query.offset else []
         calls += [f"limit({query.limit})"] if query.limit is not None else []
         return ".".join(filter(None, [*calls, "count()" if self._counts(query) else "toArray()"]))
@@ -208,16 +226,16 @@ class DexieScript(LiveScript):
                 return f"where{'.or'.join(lookups)}", test
         return "", None
 
-    def _in_order(self, table: Table, query: Query) -> tuple[str, Expression | None]:
-        """An index holds its rows by its columns and then by key, and leaves out any row with a null there."""
-        names = [order.by.name for order in query.order_by if isinstance(order.by, Column)]
-        if len(names) < len(query.order_by) or len({order.descending for order in query.order_by}) > 1:
-            raise DeclinedError("an order that no index has")
+    def _in_order(self, table: Table, query: Query) -> tuple[str, Expression | None] | None:
+        """An index holds rows by its columns and then by key, and leaves out any row with a null there."""
+        names = [_sorted_by(order) for order in query.order_by]
+        if len({order.descending for order in query.order_by}) > 1:
+            return None
         names = list(dict.fromkeys(names[: names.index("id")] if "id" in names else names)) or ["id"]
         tests = [test for test in query.conjuncts if isinstance(test, Operation)]
         tested = {_operands(test)[0].name: test for test in tests if test.op in (*_INDEXABLE, "is_not_null")}
         if table.nullable.intersection(names) - tested.keys():
-            raise DeclinedError("an order by a column that holds null")
+            return None
         index, served = self._index(table.name, names), tested.get(names[0])
         if served is None or len(names) > 1 or served.op == "is_not_null":
             path, served = f"orderBy({index})", None

@@ -7,9 +7,10 @@ import msgspec
 
 from ...engine.errors import InputError, did_you_mean
 from ...engine.relational.table import CONSTRUCTS
-from ...engine.system import SystemInfo
+from ...engine.system import System, SystemInfo
 from ...engine.trace import Plan
 from ...toolbox.builds import local_build
+from ..calls.node import open_if_calls
 from ..child import Launch
 from ..environment import callers_environment
 from ..javascript import js_literal
@@ -62,7 +63,8 @@ class OwnScript(LiveScript):
         return self._promised
 
     def setup(self) -> str:
-        return f"const engine = await open({js_literal({name: it.columns for name, it in self.tables.items()})});"
+        schema = {name: table.columns for name, table in self.tables.items()}
+        return f"const engine = await open({js_literal(schema)});"
 
     @staticmethod
     def _calls(write: Write) -> list[str]:
@@ -96,18 +98,9 @@ class OwnScript(LiveScript):
         return f"await rowsOf(await engine.watch({js_literal(msgspec.to_builtins(query))}))"
 
 
-def _file_of(spec: Spec) -> Path:
-    file = Path(spec.address).expanduser().resolve()
-    if not file.is_file():
-        raise InputError(
-            f"{spec.address}: there is no such file. Write one with counterfarm adapter new --kind sync."
-        )
-    return file
-
-
 class NodeFile(ScriptedEngine):
     def __init__(self, spec: Spec, slot: int) -> None:
-        file = _file_of(spec)
+        file = Path(spec.address).expanduser().resolve()
         launch = Launch(node_command(str(HOST / "own_adapter.mjs")), callers_environment(slot))
         hello = {"file": file.as_uri(), "helpers": _HELPERS}
         self.supervisor = Supervisor(
@@ -129,6 +122,10 @@ class NodeFile(ScriptedEngine):
         self.info = SystemInfo(
             f"node:{name}", version, str(spec), f"{name} {version}", {file.name: build.content_hash}
         )
+
+    @classmethod
+    def open(cls, spec: Spec, slot: int, *, in_process: bool) -> System:
+        return open_if_calls(spec, slot) or cls(spec, slot)
 
     def script_for(self, plan: Plan) -> Script:
         return OwnScript(plan, self._options, self.abilities.constructs, self._methods)

@@ -20,7 +20,8 @@ import * as powersync from "@powersync/service-sync-rules";
 %(imports)s
 /** Replicates `tables` through a sync config, and returns the rows that reach one user. */
 async function synced(tables, yaml, { token = {}, connection = {}, subscription = {} } = {}) {
-  const { config, errors } = powersync.SqlSyncRules.fromYaml(yaml, { defaultSchema: "public", throwOnError: false });
+  const options = { defaultSchema: "public", throwOnError: false };
+  const { config, errors } = powersync.SqlSyncRules.fromYaml(yaml, options);
   const refusal = errors.find((error) => error.type === "fatal");
   if (refusal) throw Object.assign(new Error(refusal.message), { name: "Refused" });
   const rules = config.hydrate({ hydrationState: powersync.DEFAULT_HYDRATION_STATE%(engine)s });
@@ -47,15 +48,16 @@ async function synced(tables, yaml, { token = {}, connection = {}, subscription 
       .filter((entry) => entry.lookup.serializedRepresentation === lookup.serializedRepresentation)
       .flatMap((entry) => entry.bucketParameters);
   const getParameterSets = async (lookups) => %(parameter_sets)s;
-  const dynamic = querier.hasDynamicBuckets ? await querier.queryDynamicBucketDescriptions({ getParameterSets }) : [];
+  const dynamic = await querier.queryDynamicBucketDescriptions({ getParameterSets });
   const buckets = new Set([...querier.staticBuckets, ...dynamic].map(({ bucket }) => bucket));
 
   // A client keeps one row for each id, however many buckets bring it.
-  const received = new Map(stored.filter(({ bucket }) => buckets.has(bucket)).map(({ id, data }) => [id, data]));
-  return [...received.values()];
+  const sent = stored.filter(({ bucket }) => buckets.has(bucket));
+  return [...new Map(sent.map(({ id, data }) => [id, data])).values()];
 }
 
-const cells = (rows, ...names) => rows.map((row) => names.filter((name) => name in row).map((name) => row[name]));
+const cells = (rows, ...names) =>
+  rows.map((row) => names.filter((name) => name in row).map((name) => row[name]));
 """
 
 _COMPATIBILITY = "https://docs.powersync.com/sync/advanced/compatibility"

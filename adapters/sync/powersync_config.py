@@ -166,10 +166,7 @@ class Config:
             node.kind == "user_id" and constant.kind != "text"
         ):
             raise DeclinedError("a parameter's value is text, or for a claim an integer or NULL")
-        if node.kind == "user_id":
-            name = "sub"
-        else:
-            name = self._named.setdefault(node, f"p{len(self._named) + 1}")
+        name = "sub" if node.kind == "user_id" else self._named.setdefault(node, f"p{len(self._named) + 1}")
         if self.user.setdefault(source, {}).setdefault(name, value_of(constant)) != value_of(constant):
             raise DeclinedError("two values for the user's id")
         return _text((in_buckets if self._edition == 1 else in_streams).format(name))

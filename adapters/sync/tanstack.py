@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from ...engine.system import Abilities
 from ...engine.trace import Plan
 from ..javascript import js_literal
@@ -14,13 +16,12 @@ from .tables import Table, Write
 _PRELUDE = """\
 import {
   BTreeIndex, createCollection, createLiveQueryCollection, createTransaction, localOnlyCollectionOptions,
-  and, avg, coalesce, count, eq, gt, gte, ilike, inArray, isNull, isUndefined, like, lt, lte, max, min, not, or, sum,%s
+  and, avg, coalesce, count, eq, gt, gte, ilike, inArray, isNull, isUndefined, like, lt, lte, max, min,
+  not, or, sum,%s
 } from "@tanstack/db";
 
-const collection = (options) =>
-  createCollection(
-    localOnlyCollectionOptions({ getKey: (row) => row.id, defaultStringCollation: { stringSort: "lexical" }, ...options }),
-  );
+const basics = { getKey: (row) => row.id, defaultStringCollation: { stringSort: "lexical" } };
+const collection = (options) => createCollection(localOnlyCollectionOptions({ ...basics, ...options }));
 
 async function watch(query) {
   // Without a gcTime of 0, a view that has no subscriber stops after a few seconds.
@@ -51,13 +52,11 @@ async function transact(collections, ending, mutate) {
 }
 """
 
+_AGGREGATES = ("count", "sum", "avg", "min", "max")
 _FUNCTIONS = {
     **{"equal": "eq({})", "not_equal": "not(eq({}))", "less": "lt({})", "at_most": "lte({})"},
     **{"greater": "gt({})", "at_least": "gte({})"},
-    **{
-        name: f"{name}({{}})"
-        for name in ("and", "or", "not", "coalesce", "count", "sum", "avg", "min", "max")
-    },
+    **{name: f"{name}({{}})" for name in ("and", "or", "not", "coalesce", *_AGGREGATES)},
 }
 # SQLite's LIKE ignores case, as ilike() does. Its GLOB does not, and is like().
 _PATTERNS = {
@@ -74,6 +73,7 @@ _CONSTRUCTS = CORE | {
     *("ascending", "descending", "nulls_last", "descending_nulls_first"),
     *("begin", "commit", "rollback", "create_index", "index_on", "auto_index"),
 }
+_SELECTED = (0, 5, 19)  # From here on, having() and orderBy() read a group's outputs as $selected.
 _INCLUDES = (0, 6)
 
 
@@ -88,6 +88,24 @@ def _optional(query: Query) -> set[str]:
         optional.update([source.alias] if source.join in ("left", "full") else [])
         optional.update(it.alias for it in query.sources[:position] if source.join in ("right", "full"))
     return optional
+
+
+def _summarises(query: Query) -> bool:
+    return bool(query.group_by) or any(getattr(column, "op", "") in _AGGREGATES for column in query.columns)
+
+
+def _by_outputs(query: Query) -> Query:
+    def output(part: Expression) -> Expression:
+        if part in query.columns:
+            return Column(f"c{query.columns.index(part) + 1}", "$selected", type_of(part))
+        if isinstance(part, Operation) and part.op not in _AGGREGATES:
+            return replace(part, args=tuple(map(output, part.args)))
+        if isinstance(part, Constant):
+            return part
+        raise DeclinedError("a group's test or order by something that it does not select")
+
+    order_by = tuple(replace(order, by=output(order.by)) for order in query.order_by)
+    return replace(query, having=query.having and output(query.having), order_by=order_by)
 
 
 class TanStackScript(LiveScript):
@@ -193,7 +211,7 @@ class TanStackScript(LiveScript):
         return f"[{', '.join(cells)}]"
 
     def _query(self, query: Query, *, inner: bool = False, nested: bool = False) -> str:
-        self._check_nulls(query)
+        self._check_groups(query)
         first, *joined = query.sources
         aliases = [source.alias for source in query.sources]
         head = f"({{ {', '.join(aliases)} }}) =>"
@@ -219,6 +237,9 @@ class TanStackScript(LiveScript):
             columns = nested_columns(query).args if nested else query.columns
             members = ", ".join(f"c{at}: {spelled(column)}" for at, column in enumerate(columns, 1))
             calls.append(f"select({head} ({{ {members} }}))")
+        if _summarises(query) and self.version >= _SELECTED:
+            head = "({ $selected }) =>"
+            query = _by_outputs(query)
         calls += [f"having({head} {spelled(query.having)})"] if query.having else []
         calls += ["distinct()"] if query.distinct else []
         for order in query.order_by:
@@ -245,27 +266,15 @@ class TanStackScript(LiveScript):
             return True
         return column.name in self.tables[tables[column.source]].nullable
 
-    def _check_nulls(self, query: Query) -> None:
+    def _check_groups(self, query: Query) -> None:
         """SQL has one NULL. Here null and undefined are two values, which rightly make two groups."""
-        optional = _optional(query)
-        summaries = [
-            column
-            for column in query.columns
-            if getattr(column, "op", "") in ("count", "sum", "avg", "min", "max")
-        ]
         for column in (*query.group_by, *(query.columns if query.distinct else ())):
-            if (
-                isinstance(column, Column)
-                and column.source in optional
-                and self._holds_null(query, column, set())
-            ):
+            if getattr(column, "source", "") in _optional(query) and self._holds_null(query, column, set()):
                 raise DeclinedError("groups of a column that may be both null and undefined")
-        # having() and orderBy() can read only what select() has computed.
-        tested = query.having.args[:1] if isinstance(query.having, Operation) else ()
-        if (query.group_by or summaries) and not {*tested, *(it.by for it in query.order_by)} <= set(
-            query.columns
-        ):
-            raise DeclinedError("a group's test or order by something that it does not select")
+        if _summarises(query) and self.version < _SELECTED:
+            _by_outputs(query)
+            if any(isinstance(order.by, Column) for order in query.order_by):
+                raise DeclinedError("this version orders groups by their aggregates only")
 
     def _expression(self, expression: Expression, optional: set[str]) -> str:
         match expression:

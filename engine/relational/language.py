@@ -70,7 +70,7 @@ class Relational(Language):
         return probes.steps(trace)
 
     def show(self, node: Node) -> str:
-        return readable()(node)
+        return readable()(node) + (f" /* live, as {node.binds} */" if node.binds else "")
 
     def passes(self, contract: Contract) -> Sequence[Pass]:
         return PASSES

@@ -6,7 +6,7 @@ import { runProgram } from "./programs.mjs";
 const METHODS = ["put", "update", "delete", "watch"];
 
 async function describe(module) {
-  if (typeof module.default !== "function") {
+  if (typeof module.default !== "function" || /^class\b/.test(module.default)) {
     throw new Error("its default export must be a function that opens the engine for a schema");
   }
   const engine = await module.default({ t: { id: "integer" } });
