@@ -12,7 +12,6 @@ from . import github_markdown as markdown
 from .bounds import conclusion
 from .github import Annotation
 from .junit import Case, Result
-from .markdown_export import write_markdown
 from .terminal import show_bundle
 
 
@@ -25,6 +24,9 @@ class CiReport(Struct, frozen=True):
 
 def witness_report(bundle: Bundle, place: object, label: str = "") -> tuple[Case, Annotation, str]:
     """A witness as a failed case, as an error, and as a bug report that holds its regression test."""
+    # The exports are slow to import, and a hunt outside CI never needs them.
+    from .markdown_export import write_markdown
+
     title = f"{label}{bundle.target.label}: {bundle.fingerprint.title}"
     details = show_bundle(bundle, place).plain
     case = Case(bundle.fingerprint.identity, Result.FAILED, title, details, bundle.contract.name)

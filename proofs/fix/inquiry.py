@@ -58,8 +58,7 @@ class Inquiry:
         trial = self._head.run(self._bundle.original, self._contract)
         for mismatch in self._head.determined(trial)[-SHRINKS[Relation.OTHER_BUG] :]:
             if found := minimize(self._head, isolated(trial, mismatch), self._contract):
-                same_finding = found.fingerprint.identity == self._bundle.fingerprint.identity
-                self._keep(found, Relation.SAME_BUG if same_finding else None)
+                self._keep(found)
 
     def _pursue(self, trace: Trace, relation: Relation, wanted: Collection[Relation]) -> None:
         settled = relation is Relation.SAME_BUG and any(kept is relation for kept, _ in self.failures)
@@ -72,7 +71,7 @@ class Inquiry:
         else:
             found = minimize(self._head, trace, self._contract)
         if found:
-            self._keep(found, relation if relation is Relation.SAME_BUG else None)
+            self._keep(found)
         elif relation is not Relation.OTHER_BUG:
             self._search.lost += 1
 
@@ -99,10 +98,13 @@ class Inquiry:
         _, fingerprint = identify(self._head, best, self._contract)
         return confirm(self._head, best, self._contract, fingerprint, trace, None)
 
-    def _keep(self, found: Bundle, relation: Relation | None) -> None:
+    def _keep(self, found: Bundle) -> None:
         """The minimal form is judged afresh: in a longer trace, base may have been right by luck."""
-        if relation is None:
-            on_base = self._base.run(found.trace, self._contract, as_evidence=True)
-            relation = self._relation(on_base, found.mismatch)
+        identity = found.fingerprint.identity
+        relation = self._relation(
+            self._base.run(found.trace, self._contract, as_evidence=True), found.mismatch
+        )
+        if relation is Relation.OTHER_BUG and identity == self._bundle.fingerprint.identity:
+            relation = Relation.SAME_BUG
         if relation is Relation.SAME_BUG or not declared_as(found, self._head.differences):
-            self.failures.setdefault((relation, found.fingerprint.identity), Failure(relation, found))
+            self.failures.setdefault((relation, identity), Failure(relation, found))

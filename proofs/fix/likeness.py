@@ -37,6 +37,8 @@ class Likeness:
             return True
         if symptom_of(on_head) != self._symptom:
             return False
+        if on_head.kind in (Kind.ERROR_ASYMMETRY, Kind.CRASH):  # The symptom holds the message.
+            return True
         if self._wrong_types:
             return bool(self._wrong_types & _wrong_types(on_head))
         return self._slots.classes(trace) <= self._classes

@@ -98,6 +98,10 @@ class RelationalSlots(TreeSlots):
     # A constant of any other type, such as a date or a path, has a grammar that a blind edit would break.
     _FREE_TYPES = ("int", "key", "real", "text", "blob", "bool", "any", "numeral", "pattern", "glob")
 
+    def __init__(self, samples: Sequence[Trace], semantics: str) -> None:
+        super().__init__(samples)
+        self._mixes_numbers = semantics == "sqlite"
+
     def _place(self, root: Node, node: Node) -> Hashable:
         if node.kind in SCALARS:
             return node.type
@@ -107,7 +111,10 @@ class RelationalSlots(TreeSlots):
         return None
 
     def _near(self, node: Node) -> list[Node]:
-        return super()._near(node) if node.kind in SCALARS and node.type in self._FREE_TYPES else []
+        if node.kind not in SCALARS or node.type not in self._FREE_TYPES:
+            return []
+        as_real = self._mixes_numbers and node.kind == "integer" and node.type != "key"
+        return super()._near(node) + ([literal(float(str(node.value)))] if as_real else [])
 
 
 class CallSlots(TreeSlots):
@@ -161,4 +168,6 @@ class ScriptSlots(Slots):
 def slots_for(witness: Trace, contract: Contract, samples: Sequence[Trace]) -> Slots:
     if witness.language == "script":
         return ScriptSlots()
-    return CallSlots(samples, contract) if witness.language == "calls" else RelationalSlots(samples)
+    if witness.language == "calls":
+        return CallSlots(samples, contract)
+    return RelationalSlots(samples, witness.semantics)
