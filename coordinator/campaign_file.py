@@ -194,7 +194,7 @@ class _Reader:
                     f"{shown_url(destination.url)} is not an Apprise URL. A webhook is json://host/path, "
                     "or jsons://host/path over TLS."
                 )
-            if not destination.kinds or AlertKind.HEARTBEAT in destination.kinds:
+            if not destination.kinds or not set(destination.kinds) <= set(MESSAGE_KINDS):
                 raise InputError(f"choose kinds from {', '.join(MESSAGE_KINDS)}.")
         return destination
 

@@ -1,9 +1,12 @@
 """Connects to the farm's Postgres and keeps its schema up to date."""
 
-from collections.abc import Iterator
+import logging
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -16,7 +19,10 @@ from ..engine.errors import InputError
 from ..toolbox.running import farm_urls
 from .tables import Farm
 
+T = TypeVar("T")
+
 REVISION = "0001"
+LONGEST_PAUSE_SECONDS = 2.0
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 # A frozen or vanished peer must cost seconds, not the quarter of an hour that TCP allows itself.
@@ -77,6 +83,22 @@ class Database:
             raise InputError(f"cannot reach the farm's database at {self.shown}: {cause(error)}") from error
 
 
+def persist(database: Database, change: Callable[[Session], T], give_up: Callable[[], bool]) -> T:
+    """Run one transaction, again and again while Postgres is away. It must be safe to repeat."""
+    attempt = 0
+    while True:
+        try:
+            with database.begin() as session:
+                return change(session)
+        except OperationalError as error:
+            if give_up():
+                raise
+            if not attempt:
+                logging.getLogger(__name__).warning("waiting for the database: %s", cause(error))
+            attempt += 1
+            time.sleep(min(0.2 * attempt, LONGEST_PAUSE_SECONDS))
+
+
 def cause(error: DBAPIError) -> str:
     """The driver's own first line, without the statement."""
     return without_passwords(str(error.orig).partition("\n")[0])
@@ -94,6 +116,13 @@ def open_farm() -> Iterator[Session]:
 def now(session: Session) -> datetime:
     """The transaction's start by the database's clock, the only one that all machines share."""
     return session.execute(select(func.now())).scalar_one()
+
+
+def settled(session: Session, seconds: float) -> bool:
+    """Whether Postgres has been up this long. Until then, others may be silent only because it was down."""
+    return bool(
+        session.scalar(select(func.extract("epoch", func.now() - func.pg_postmaster_start_time()) > seconds))
+    )
 
 
 def lock(session: Session, name: str) -> None:

@@ -22,16 +22,26 @@ class Filed(NamedTuple):
 
 
 def file_witness(
-    session: Session, bundle: Bundle, *, sightings: int = 1, run_id: int | None = None, finding_id: str = ""
+    session: Session,
+    bundle: Bundle,
+    *,
+    sightings: int = 1,
+    run_id: int | None = None,
+    finding_id: str = "",
+    version: str = "",
 ) -> Filed:
-    """`finding_id` says where an unknown variant belongs, when a release has already decided that."""
-    fingerprint = bundle.fingerprint
+    """`finding_id` says where an unknown variant belongs, when a release has already decided that.
+
+    `version` is the run's name for the target's version, such as the commit that it pinned.
+    """
+    fingerprint, version = bundle.fingerprint, version or bundle.target.version
     lock_findings(session, bundle.target.engine)
     variant = session.get(Variant, (fingerprint.identity, fingerprint.variant))
     identity = session.get(Identity, fingerprint.identity)
     home = variant.finding_id if variant else finding_id or (identity.finding_id if identity else "")
     known = session.get(Finding, home or fingerprint.identity)
-    finding = known or _found(session, home or fingerprint.identity, bundle, run_id)
+    finding = known or _found(session, home or fingerprint.identity, bundle, version, run_id)
+    finding.imported |= known is None and bool(finding_id)
     if finding.merged_into:
         finding = session.get_one(Finding, finding.merged_into)
     if identity is None:
@@ -55,19 +65,19 @@ def file_witness(
     finding.target = bundle.target.spec
     finding.last_seen_at = func.now()
     finding.last_run_id = run_id or finding.last_run_id
-    record_result(session, finding.id, bundle.target.version, Verdict.WITNESSED)
+    record_result(session, finding.id, version, Verdict.WITNESSED)
     return Filed(finding, known is None, new_variant)
 
 
-def _found(session: Session, finding_id: str, bundle: Bundle, run_id: int | None) -> Finding:
+def _found(session: Session, finding_id: str, bundle: Bundle, version: str, run_id: int | None) -> Finding:
     target = bundle.target
     finding = Finding(
         id=finding_id,
         engine=target.engine,
         target=target.spec,
         state=FindingState.OPEN,
-        first_version=target.version,
-        failing_version=target.version,
+        first_version=version,
+        failing_version=version,
         first_run_id=run_id,
     )
     present(finding, bundle)

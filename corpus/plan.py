@@ -15,9 +15,10 @@ class AlertKind(StrEnum):
     INCONCLUSIVE = "inconclusive"
     VARIANTS = "variants"  # The run's digest: new variants of known findings.
     HEARTBEAT = "heartbeat"  # A call to the campaign's heartbeat URL, not a message.
+    TEST = "test"
 
 
-MESSAGE_KINDS = tuple(kind for kind in AlertKind if kind is not AlertKind.HEARTBEAT)
+MESSAGE_KINDS = tuple(kind for kind in AlertKind if kind not in (AlertKind.HEARTBEAT, AlertKind.TEST))
 
 
 class Destination(Struct, frozen=True):

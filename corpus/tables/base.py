@@ -44,6 +44,7 @@ def _values(choices: type[StrEnum]) -> list[str]:
 Serial = Annotated[int, mapped_column(BigInteger, Identity(), primary_key=True)]
 Key = Annotated[str, mapped_column(primary_key=True)]
 Count = Annotated[int, mapped_column(server_default="0")]
+Flag = Annotated[bool, mapped_column(server_default="false")]
 Seconds = Annotated[float, mapped_column(server_default="0")]
 Note = Annotated[str, mapped_column(server_default="")]
 Names = Annotated[list[str], mapped_column(ARRAY(Prose), server_default="{}")]

@@ -6,7 +6,7 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from ...engine.observation import Kind, Verdict
-from .base import Base, Count, Key, Note, Now, Serial
+from .base import Base, Count, Flag, Key, Note, Now, Serial
 
 
 class FindingState(StrEnum):
@@ -43,6 +43,7 @@ class Finding(Base):
     reason: Mapped[Note]
     link: Mapped[Note]
     merged_into: Mapped[str | None] = mapped_column(ForeignKey("findings.id"))
+    imported: Mapped[Flag]  # It came in a release, so it is no news.
     first_version: Mapped[str]
     failing_version: Mapped[str]  # The latest on which it is known to fail.
     fixed_version: Mapped[Note]

@@ -28,6 +28,7 @@ class Alert(Base):
     note: Mapped[Note]
     created_at: Mapped[Now]
     due_at: Mapped[Now]
+    held_until: Mapped[datetime | None]  # While it is being sent, and between attempts.
     attempts: Mapped[Count]
     error: Mapped[Note]
     sent_at: Mapped[datetime | None] = mapped_column(index=True)  # Alerts of one message share it.

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from ...engine.observation import Verdict
 from ..plan import CampaignPlan
-from .base import Base, Count, Key, Names, Note, Now, Seconds, Serial, Stored
+from .base import Base, Count, Flag, Key, Names, Note, Now, Seconds, Serial, Stored
 
 
 class Farm(Base):
@@ -17,9 +17,9 @@ class Farm(Base):
     __tablename__ = "farm"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    alerts_paused: Mapped[bool] = mapped_column(server_default="false")
+    alerts_paused: Mapped[Flag]
     # How long a worker may stay silent before it counts as dead and its leases are taken back.
-    lease_term: Mapped[float] = mapped_column(server_default="30")
+    lease_term: Mapped[float] = mapped_column(server_default="24")
     coordinator_version: Mapped[Note]
     coordinator_seen_at: Mapped[datetime | None]
     broker_seen_at: Mapped[datetime | None]
@@ -95,8 +95,11 @@ class RunTarget(Base):
     pinned_reference: Mapped[Note]
     engine: Mapped[Note]
     version: Mapped[Note]
-    # For a user's own build: the commits known to the corpus that this one descends from.
+    has_releases: Mapped[Flag]  # Whether it is a published version, among others to bisect over.
+    # For a user's own system: the versions known to the corpus that this one comes after.
     ancestors: Mapped[Names]
+    # Findings whose witnesses all passed. They are fixed if the search does not meet them either.
+    passed: Mapped[Names]
     contracts: Mapped[Names]  # Digests, in the order that the search takes them.
     phase: Mapped[Phase] = mapped_column(default=Phase.PREPARING)
     verdict: Mapped[Verdict | None]
@@ -109,6 +112,8 @@ class RunTarget(Base):
     leases_done: Mapped[Count]
     worker_seconds: Mapped[Seconds]
     seeds_per_second: Mapped[Seconds]
+    promise: Mapped[Seconds]  # How much news a second of its search has lately brought.
+    turn: Mapped[Seconds]  # The target with the lowest gets the next lease.
     refused_by: Mapped[Names]  # Workers that cannot run this target.
     refusal: Mapped[Note]
     unattended_since: Mapped[datetime | None]
@@ -139,6 +144,7 @@ class ContractTally(Base):
     mismatches: Mapped[Count]
     unshrunk: Mapped[Count]
     unconfirmed: Mapped[Count]
+    refused: Mapped[Count]
     faults: Mapped[Count]
     cpu_seconds: Mapped[Seconds]
     repeat_cpu_seconds: Mapped[Seconds]
@@ -212,7 +218,7 @@ class LiveSeed(Base):
     seed: Mapped[int]
     verdict: Mapped[Verdict | None]
     operations: Mapped[Count]
-    replayed: Mapped[bool] = mapped_column(server_default="false")  # Again, from the bundle's bytes.
+    replayed: Mapped[Flag]  # Again, from the bundle's bytes.
     finding_id: Mapped[str | None]
     bundle: Mapped[bytes | None]
 
@@ -226,6 +232,7 @@ class Worker(Base):
 
     name: Mapped[Key]
     version: Mapped[str]
+    slot: Mapped[Count]  # No two live workers share one.
     started_at: Mapped[Now]
     seen_at: Mapped[Now]
 

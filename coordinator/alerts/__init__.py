@@ -1,0 +1,1 @@
+"""Alerts: written to the outbox with their cause, then worded and sent."""

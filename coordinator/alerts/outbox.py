@@ -1,0 +1,87 @@
+"""Writes alerts, in the transaction of what they tell. The table's key keeps any from being told twice."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import func, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from ...corpus.plan import AlertKind, CampaignPlan
+from ...corpus.tables import Alert, Campaign, Event, Finding, FindingState, Run, Variant
+
+# News waits this long for more, so that a burst becomes one message.
+GATHERING = timedelta(seconds=3)
+# A new finding waits at most this long for the other engines' votes and the previous version's answer.
+ENQUIRING = timedelta(seconds=40)
+
+
+def _add(
+    session: Session,
+    plan: CampaignPlan,
+    kind: AlertKind,
+    subject: str,
+    wait: timedelta = GATHERING,
+    **row: object,
+) -> None:
+    urls = [each.url for each in plan.notify if kind in each.kinds]
+    if kind is AlertKind.HEARTBEAT:
+        urls = [plan.heartbeat] if plan.heartbeat else []
+    for url in urls:
+        statement = insert(Alert).values(
+            destination=url, kind=kind, subject=subject, campaign=plan.name, due_at=func.now() + wait, **row
+        )
+        session.execute(statement.on_conflict_do_nothing())
+
+
+def announce_finding(session: Session, run: Run, finding: Finding) -> None:
+    """A campaign hears of a finding that it is the first to meet, and once of each that another met first."""
+    plan = run.plan
+    if not plan.notify or finding.imported:
+        return
+    first = session.get(Run, finding.first_run_id) if finding.first_run_id else None
+    if first is run:
+        wait = ENQUIRING if plan.votes or plan.bisect else GATHERING
+        _add(session, plan, AlertKind.NEW, finding.id, wait, run_id=run.id, finding_id=finding.id)
+    elif first is None or first.campaign != run.campaign:
+        _add(session, plan, AlertKind.NEW, finding.id, run_id=run.id, finding_id=finding.id)
+
+
+def release_findings(session: Session, findings: Sequence[str]) -> None:
+    """What their alerts were waiting for has come."""
+    waiting = (Alert.finding_id.in_(findings), Alert.sent_at.is_(None), Alert.due_at > func.now())
+    session.execute(update(Alert).where(*waiting).values(due_at=func.now()))
+
+
+def announce_change(session: Session, run: Run, finding: Finding, kind: AlertKind, note: str) -> None:
+    """To the run's campaign, and to every other that was told of the finding."""
+    told = select(Alert.campaign).where(Alert.finding_id == finding.id)
+    others = session.scalars(
+        select(Campaign.plan).where(Campaign.name.in_(told), Campaign.name != run.campaign)
+    )
+    event = session.scalar(select(func.max(Event.id)).where(Event.finding_id == finding.id))
+    for plan in (run.plan, *others):
+        _add(session, plan, kind, f"event {event}", run_id=run.id, finding_id=finding.id, note=note)
+
+
+def announce_missed(session: Session, plan: CampaignPlan, due: datetime, why: str) -> None:
+    time = f"{due.astimezone(ZoneInfo(plan.timezone)):%Y-%m-%d %H:%M %Z}"
+    note = f"The run due at {time} did not start on time: {why}. One run makes up for it."
+    _add(session, plan, AlertKind.MISSED, f"{plan.name} {due.timestamp():.0f}", note=note)
+
+
+def announce_run(session: Session, run: Run, *, inconclusive: bool) -> None:
+    subject = f"run {run.id}"
+    if inconclusive:
+        _add(session, run.plan, AlertKind.INCONCLUSIVE, subject, run_id=run.id, note=run.reason)
+    variants = session.execute(
+        select(Variant.finding_id, Variant.title)
+        .join(Finding, Finding.id == Variant.finding_id)
+        .where(Variant.first_run_id == run.id, Finding.first_run_id.is_distinct_from(run.id))
+        .where(Finding.state.in_([FindingState.OPEN, FindingState.REGRESSED, FindingState.FLAKY]))
+        .order_by(Variant.finding_id, Variant.id)
+    )
+    if note := "\n".join(dict.fromkeys(f"{finding}  {title}" for finding, title in variants)):
+        _add(session, run.plan, AlertKind.VARIANTS, subject, run_id=run.id, note=note)
+    _add(session, run.plan, AlertKind.HEARTBEAT, subject, timedelta(), run_id=run.id)

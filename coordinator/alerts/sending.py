@@ -1,0 +1,166 @@
+"""Empties the outbox: one message for all that is due to a destination, tried until it arrives."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import NamedTuple, Self
+
+from sqlalchemy import func, select, update
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from ...corpus.database import LONGEST_PAUSE_SECONDS, Database, farm_row, now, persist, settled, try_lock
+from ...corpus.plan import AlertKind
+from ...corpus.tables import Alert, Campaign, Finding, FindingState
+from ..campaigns import run_in_progress
+from ..logs import about
+from ..variables import shown_url
+from .delivery import TIMEOUT_SECONDS, deliver
+from .messages import Message, compose
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 1.0
+# So that one slow receiver holds up no other.
+SENDERS = 4
+# If a sender dies, this is how long its message waits for another.
+SENDING = timedelta(seconds=2 * TIMEOUT_SECONDS)
+LONGEST_BACKOFF = timedelta(seconds=30)
+# After an hour of failures, a destination is tried less often.
+PERSISTENT_ATTEMPTS = 120
+PERSISTENT_BACKOFF = timedelta(minutes=5)
+CAP_WINDOW = timedelta(days=1)
+# These are no news: they travel alone, and neither the cap nor the switch holds them.
+_SIGNALS = (AlertKind.HEARTBEAT, AlertKind.TEST)
+
+
+class Parcel(NamedTuple):
+    alerts: list[int]
+    destination: str
+    message: Message | None  # None for a heartbeat.
+    attempt: int
+    run_id: int | None
+
+
+def backoff(attempt: int) -> timedelta:
+    if attempt > PERSISTENT_ATTEMPTS:
+        return PERSISTENT_BACKOFF
+    return min(timedelta(seconds=2 ** min(attempt, 10)), LONGEST_BACKOFF)
+
+
+def _capped(session: Session, alert: Alert, time: datetime) -> bool:
+    """The day's last message is kept for the end of the run, when it can carry all that was held."""
+    campaign = session.get(Campaign, alert.campaign)
+    if campaign is None:
+        return False
+    sent = select(func.count(Alert.sent_at.distinct())).where(
+        Alert.sent_at > time - CAP_WINDOW,
+        Alert.destination == alert.destination,
+        Alert.campaign == alert.campaign,
+        Alert.kind.not_in(_SIGNALS),
+    )
+    left = campaign.plan.daily_cap - session.execute(sent).scalar_one()
+    run = run_in_progress(session, campaign.name) if left == 1 else None
+    return left <= 0 or (run is not None and time - alert.created_at < CAP_WINDOW)
+
+
+def _ready(session: Session, alerts: list[Alert], time: datetime) -> Sequence[Alert]:
+    """Which of one destination's unsent alerts go now."""
+    due = [alert for alert in alerts if alert.due_at <= time]
+    if not due or any(alert.held_until and alert.held_until > time for alert in alerts):
+        return []
+    if due[0].kind in _SIGNALS:
+        return due
+    if farm_row(session).alerts_paused or _capped(session, due[0], time):
+        return []
+    return alerts
+
+
+def _drop_decided(session: Session) -> None:
+    """A finding that someone triaged while its alert was held is no longer news."""
+    decided = select(Finding.id).where(Finding.state.in_([FindingState.ACCEPTED, FindingState.REJECTED]))
+    unsent = select(Alert).where(
+        Alert.sent_at.is_(None), Alert.kind == AlertKind.NEW, Alert.finding_id.in_(decided)
+    )
+    for alert in session.scalars(unsent.with_for_update(skip_locked=True)):
+        session.delete(alert)
+
+
+def _route(alert: Alert) -> tuple[str, str, str]:
+    return alert.campaign, alert.destination, alert.kind if alert.kind in _SIGNALS else ""
+
+
+def take_parcels(session: Session, time: datetime, most: int = SENDERS) -> list[Parcel]:
+    """Claim what is due. No other sender touches it for the length of SENDING."""
+    unsent = select(Alert).where(Alert.sent_at.is_(None))
+    if not session.scalar(select(unsent.exists())) or not try_lock(session, "outbox"):
+        return []
+    _drop_decided(session)
+    # A sender that was cut off from Postgres in mid-send gets time to say that the message went.
+    recovering = not settled(session, 2 * LONGEST_PAUSE_SECONDS)
+    parcels = []
+    for _, group in groupby(sorted(session.scalars(unsent.order_by(Alert.id)), key=_route), _route):
+        alerts = _ready(session, list(group), time)
+        if not alerts or len(parcels) == most or (recovering and alerts[0].attempts):
+            continue
+        for alert in alerts:
+            alert.held_until, alert.attempts = time + SENDING, alert.attempts + 1
+        first = alerts[0]
+        message = None if first.kind is AlertKind.HEARTBEAT else compose(session, alerts)
+        parcels.append(
+            Parcel([each.id for each in alerts], first.destination, message, first.attempts, first.run_id)
+        )
+    return parcels
+
+
+def record_outcome(session: Session, parcel: Parcel, error: str, time: datetime) -> None:
+    row = {"held_until": time + backoff(parcel.attempt)} if error else {"sent_at": time}
+    unsent = update(Alert).where(Alert.id.in_(parcel.alerts), Alert.sent_at.is_(None))
+    session.execute(unsent.values(error=error, **row))
+
+
+class Sender:
+    """Sends in the background for as long as its `with` block runs."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._serve, name="alerts")
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _serve(self) -> None:
+        sending: list[Future[None]] = []
+        with ThreadPoolExecutor(SENDERS) as pool:
+            while not self._stopping.wait(POLL_SECONDS):
+                sending = [each for each in sending if not each.done()]
+                try:
+                    with self._database.begin() as session:
+                        parcels = take_parcels(session, now(session), SENDERS - len(sending))
+                    sending += [pool.submit(self._send, parcel) for parcel in parcels]
+                except OperationalError:
+                    pass  # The coordinator's own loop reports an outage.
+                except Exception:
+                    log.exception("the outbox could not be read")
+
+    def _send(self, parcel: Parcel) -> None:
+        error = deliver(parcel.destination, parcel.message)
+        with about(run=parcel.run_id, destination=shown_url(parcel.destination)):
+            if error:
+                log.warning("an alert was not delivered, and will be tried again: %s", error)
+            else:
+                log.info("delivered: %s", parcel.message.title if parcel.message else "the heartbeat")
+        persist(
+            self._database,
+            lambda session: record_outcome(session, parcel, error, now(session)),
+            self._stopping.is_set,
+        )

@@ -1,0 +1,52 @@
+"""Test messages. They go through the coordinator, since its network and variables are the ones that count."""
+
+import secrets
+import time
+
+from sqlalchemy import delete, select
+
+from ...corpus.database import open_farm
+from ...corpus.plan import AlertKind
+from ...corpus.tables import Alert
+from ...engine.errors import InputError
+from ..campaigns import campaign_named
+from ..crew import coordinator_is_up
+from ..variables import shown_url
+from .delivery import TIMEOUT_SECONDS, deliver
+from .messages import trial_message
+
+WAIT_SECONDS = 2 * TIMEOUT_SECONDS
+
+
+def try_destinations(campaign: str) -> list[tuple[str, str]]:
+    """Each destination as it may be shown, and why it failed or "". With no coordinator, this sends."""
+    subject = secrets.token_hex(8)
+    with open_farm() as session:
+        urls = list(dict.fromkeys(each.url for each in campaign_named(session, campaign).plan.notify))
+        if not urls:
+            raise InputError(
+                f'"{campaign}" has no destination. Add notify: to its file, and add the file again.'
+            )
+        if relayed := coordinator_is_up(session):
+            session.add_all(
+                Alert(destination=url, kind=AlertKind.TEST, subject=subject, campaign=campaign)
+                for url in urls
+            )
+    errors = _outcomes(subject) if relayed else {url: deliver(url, trial_message(campaign)) for url in urls}
+    return [(shown_url(url), errors.get(url, "the coordinator did not send it in time")) for url in urls]
+
+
+def _outcomes(subject: str) -> dict[str, str]:
+    ours = (Alert.kind == AlertKind.TEST, Alert.subject == subject)
+    deadline = time.monotonic() + WAIT_SECONDS
+    try:
+        while True:
+            time.sleep(0.5)
+            with open_farm() as session:
+                alerts = session.scalars(select(Alert).where(*ours)).all()
+            errors = {alert.destination: alert.error for alert in alerts if alert.sent_at or alert.error}
+            if len(errors) == len(alerts) or time.monotonic() > deadline:
+                return errors
+    finally:
+        with open_farm() as session:
+            session.execute(delete(Alert).where(*ours))

@@ -1,0 +1,77 @@
+"""Celery on Redis. A message only names a lease, so one that is lost or doubled does no harm."""
+
+from urllib.parse import urlsplit
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from ..adapters.spec import without_passwords
+from ..corpus.tables import Priority
+from ..engine.errors import InputError
+from .crew import VERSION
+
+TASK = "counterfarm.run_lease"
+# A worker on another version listens elsewhere, and so never takes this version's work.
+SHARED_QUEUE = f"counterfarm.{VERSION}"
+BROKER_ERRORS = (KombuError, RedisError, OSError)
+# Without it, publishing to a frozen Redis blocks for ever.
+TIMEOUT_SECONDS = 5
+# Celery on Redis has the steps 0, 3, 6 and 9, and serves the lowest first.
+_STEPS = {Priority.URGENT: 0, Priority.NORMAL: 3, Priority.LOW: 6}
+
+
+def own_queue(worker: str) -> str:
+    return f"counterfarm.worker.{worker}"
+
+
+def celery_app(url: str) -> Celery:
+    app = Celery("counterfarm", broker=url, set_as_current=False)
+    app.conf.update(
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_transport_options={
+            "socket_timeout": TIMEOUT_SECONDS,
+            "socket_connect_timeout": TIMEOUT_SECONDS,
+            "socket_keepalive": True,
+            "max_retries": 0,
+        },
+        task_default_queue=SHARED_QUEUE,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # With remote control on, a worker does not survive a Redis restart in mid-task.
+        worker_enable_remote_control=False,
+        worker_prefetch_multiplier=1,
+    )
+    return app
+
+
+class Broker:
+    def __init__(self, url: str) -> None:
+        self.shown = without_passwords(url)
+        if url.partition("://")[0] not in ("redis", "rediss"):
+            raise InputError(f"{self.shown}: write the broker as redis://host:6379/0.")
+        try:
+            _ = urlsplit(url).port
+        except ValueError:
+            raise InputError(f"{self.shown}: the broker's port is not a number.") from None
+        self.app = celery_app(url)
+
+    def trouble(self) -> str:
+        """Why Redis cannot be used now, or "" if it can."""
+        try:
+            with self.app.pool.acquire(block=True) as connection:
+                connection.default_channel.client.ping()
+        except BROKER_ERRORS as error:
+            return without_passwords(str(error)) or type(error).__name__
+        return ""
+
+    def check(self) -> None:
+        if trouble := self.trouble():
+            raise InputError(f"cannot reach the farm's broker at {self.shown}: {trouble}")
+
+    def publish(self, lease_id: int, priority: int, worker: str = "") -> None:
+        queue = own_queue(worker) if worker else SHARED_QUEUE
+        self.app.send_task(
+            TASK, (lease_id,), queue=queue, priority=_STEPS[Priority(priority)], ignore_result=True
+        )

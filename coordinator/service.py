@@ -1,0 +1,129 @@
+"""The coordinator's loop. It keeps nothing that matters in memory, so any number may run and any may die."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import func
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from ..corpus.database import Database, cause, farm_row, now, try_lock
+from .alerts.sending import Sender
+from .broker import BROKER_ERRORS, Broker
+from .crew import VERSION, live_workers
+from .dispatch import Message, drop_stale_live_seeds, messages_due
+from .progress import advance_target, finish_runs, unfinished_targets
+from .recovery import expired_lease, take_back
+from .retention import roll_up
+from .shares import top_up
+from .timetable import start_due_runs
+
+log = logging.getLogger(__name__)
+
+# A round costs some 10 ms of CPU. It is repeated quickly only while leases are going out.
+BUSY_PAUSE_SECONDS = 0.2
+IDLE_PAUSE_SECONDS = 1.0
+BUSY_FOR_SECONDS = 1.5
+ROLL_UP_SECONDS = 60.0
+
+
+class _NotOurTurnError(Exception):
+    """Another coordinator is in mid-step."""
+
+
+class Coordinator:
+    def __init__(self, database: Database, broker: Broker) -> None:
+        self._database = database
+        self._broker = broker
+        self._troubles: dict[str, str] = {}
+        self._published_at = self._rolled_up_at = self._minded_at = -ROLL_UP_SECONDS
+
+    def serve(self, stopping: Callable[[], bool]) -> None:
+        log.info("the coordinator is up")
+        with Sender(self._database):
+            while not stopping():
+                self.round()
+                busy = time.monotonic() - self._published_at < BUSY_FOR_SECONDS
+                time.sleep(BUSY_PAUSE_SECONDS if busy else IDLE_PAUSE_SECONDS)
+        log.info("the coordinator has stopped")
+
+    def round(self) -> None:
+        try:
+            self._round()
+            self._note("the database", "")
+        except _NotOurTurnError:
+            pass
+        except OperationalError as error:
+            self._note("the database", cause(error))
+
+    @contextmanager
+    def _step(self) -> Iterator[Session]:
+        """One transaction, which no other coordinator runs beside. A fault in it holds up no other step."""
+        try:
+            with self._database.begin() as session:
+                if not try_lock(session, "coordinator"):
+                    raise _NotOurTurnError
+                yield session
+        except (_NotOurTurnError, OperationalError):
+            raise
+        except Exception:
+            log.exception("a step failed, and will be tried again")
+
+    def _round(self) -> None:
+        if time.monotonic() - self._minded_at >= IDLE_PAUSE_SECONDS:
+            self._mind_the_clock()
+            self._minded_at = time.monotonic()
+        with self._database.begin() as session:
+            workers, targets = live_workers(session), unfinished_targets(session)
+        for target in targets:
+            with self._step() as session:
+                advance_target(session, target, workers)
+        messages: list[Message] = []
+        with self._step() as session:
+            finish_runs(session)
+            top_up(session, workers)
+        if not self._troubles.get("the broker"):
+            with self._step() as session:
+                messages = messages_due(session, workers)
+        self._publish(messages)
+
+    def _mind_the_clock(self) -> None:
+        self._note("the broker", self._broker.trouble())
+        with self._step() as session:
+            farm = farm_row(session)
+            farm.coordinator_version, farm.coordinator_seen_at = VERSION, func.now()
+            if not self._troubles["the broker"]:
+                farm.broker_seen_at = func.now()
+            drop_stale_live_seeds(session)
+            start_due_runs(session, now(session))
+        while self._take_one_back():
+            pass
+        if time.monotonic() - self._rolled_up_at >= ROLL_UP_SECONDS:
+            with self._step() as session:
+                roll_up(session, now(session))
+            self._rolled_up_at = time.monotonic()
+
+    def _take_one_back(self) -> bool:
+        with self._step() as session:
+            if lease := expired_lease(session):
+                take_back(session, lease)
+                return True
+        return False
+
+    def _publish(self, messages: list[Message]) -> None:
+        try:
+            for message in messages:
+                self._broker.publish(*message)
+                self._published_at = time.monotonic()
+        except BROKER_ERRORS as error:
+            self._note("the broker", str(error) or type(error).__name__)
+
+    def _note(self, server: str, trouble: str) -> None:
+        """Log an outage when it begins and when it ends."""
+        if trouble and not self._troubles.get(server):
+            log.warning("cannot reach %s: %s", server, trouble)
+        elif self._troubles.get(server) and not trouble:
+            log.info("%s is back", server)
+        self._troubles[server] = trouble

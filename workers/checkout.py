@@ -1,0 +1,136 @@
+"""A user's repository on this worker: fetched, laid out at one commit, and prepared once."""
+
+import logging
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ..coordinator.variables import expand, value_of
+from ..corpus.plan import Source
+from ..engine.bundle import short_hash
+from ..engine.errors import InputError
+from ..toolbox.installs import lock_of, locked
+from ..toolbox.processes import ProgramError, run
+from ..toolbox.settings import settings
+
+log = logging.getLogger(__name__)
+
+PREPARE_SECONDS = 3600
+UNUSED_SECONDS = 2 * 86400
+_PREPARED = ".git/counterfarm-prepared"
+_WANTED = "refs/counterfarm/wanted"
+# What it takes to find programs and download packages. The rest of a worker's environment may hold secrets.
+_BASICS = re.compile(
+    r"PATH|HOME|USER|TMPDIR|TZ|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH|PYTHONPATH|VIRTUAL_ENV|\w+_proxy"
+    r"|SSL_CERT_\w+|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CERTS|(PIP|UV|NPM_CONFIG|CONDA|MAMBA|CARGO|RUSTUP)_\w+",
+    re.IGNORECASE,
+)
+
+
+class BuildError(InputError):
+    """The repository could not be fetched or prepared."""
+
+
+def build_environment(source: Source) -> dict[str, str]:
+    basics = {name: value for name, value in os.environ.items() if _BASICS.fullmatch(name)}
+    return basics | {name: value_of(name) for name in source.variables}
+
+
+def _git(folder: Path, *arguments: str | Path, failure: str = "git failed") -> str:
+    return run(
+        ["git", "-C", folder, *arguments], failure=failure, variables={"GIT_TERMINAL_PROMPT": "0"}
+    ).strip()
+
+
+def _commit_named(folder: Path, name: str) -> str:
+    try:
+        return _git(folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    except ProgramError:
+        return ""
+
+
+def _fetch(mirror: Path, source: Source, revision: str) -> str:
+    """The URL is given on each call and never saved, since it may hold a token."""
+    mirror.mkdir(exist_ok=True)
+    _git(mirror, "init", "--quiet", "--bare")
+    fetch = ("fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", expand(source.repository))
+    branches_and_tags = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+    _git(mirror, *fetch, *branches_and_tags, failure="the repository could not be fetched")
+    try:
+        _git(mirror, *fetch, f"+{revision}:{_WANTED}")
+    except ProgramError:
+        commit = _commit_named(mirror, revision)  # A server sends no commit by its first digits.
+    else:
+        commit = _commit_named(mirror, _WANTED)
+    if not commit:
+        raise BuildError(f'the repository has no branch, tag or commit "{revision}".')
+    return commit
+
+
+def check_out(source: Source, commit: str = "") -> tuple[Path, str]:
+    """The prepared folder and its commit. With no `commit`, the source's ref is looked up afresh."""
+    root = settings().home / "checkouts"
+    mirror = root / f"{short_hash(source.repository)}.git"
+    try:
+        if not commit:
+            with locked(mirror):
+                commit = _fetch(mirror, source, source.ref)
+        tree = root / f"{commit[:12]}-{short_hash([source.repository, source.prepare, source.variables])}"
+        with locked(tree):
+            if not (tree / _PREPARED).exists():
+                _remove_unused(root)
+                _prepare(source, mirror, tree, commit)
+            (tree / _PREPARED).touch()
+    except ProgramError as error:
+        raise BuildError(str(error)) from error
+    except OSError as error:
+        raise InputError(f"cannot keep a checkout in {root}: {error.strerror}.") from error
+    return tree, commit
+
+
+def _prepare(source: Source, mirror: Path, tree: Path, commit: str) -> None:
+    environment = build_environment(source)
+    shutil.rmtree(tree, ignore_errors=True)
+    with locked(mirror):
+        if not (mirror.exists() and _commit_named(mirror, commit)):
+            _fetch(mirror, source, commit)
+        _git(mirror, "clone", "--quiet", "--no-checkout", mirror, tree)
+    _git(tree, "checkout", "--quiet", "--detach", commit)
+    if source.prepare:
+        log.info("preparing commit %s", commit[:12])
+        failure = f"the prepare command failed at commit {commit[:12]}"
+        run(
+            ["/bin/sh", "-ec", source.prepare],
+            failure=failure,
+            seconds=PREPARE_SECONDS,
+            cwd=tree,
+            env=environment,
+        )
+
+
+def _remove_unused(root: Path) -> None:
+    for tree in root.glob("[!.]*-*"):
+        with suppress(OSError), locked(tree, wait=False):
+            used = tree / _PREPARED if (tree / _PREPARED).exists() else tree
+            if time.time() - used.stat().st_mtime > UNUSED_SECONDS:
+                shutil.rmtree(tree)
+                lock_of(tree).unlink()
+
+
+def commit_in(version: str) -> str:
+    """The commit that a build's version begins with, if it does."""
+    found = re.match(r"[0-9a-f]{12}(?=\+|$)", version)
+    return found[0] if found else ""
+
+
+def earlier_builds(folder: Path, commit: str, versions: Iterable[str]) -> list[str] | None:
+    """Those versions whose commit, or whose release's tag, `commit` contains. None outside its repository."""
+    if not (commit and _commit_named(folder, commit)):
+        return None
+    tags = {tag.removeprefix("v") for tag in _git(folder, "tag", "--merged", commit).split()}
+    history = {each[:12] for each in _git(folder, "rev-list", commit).split()}
+    return [version for version in versions if version in tags or commit_in(version) in history]

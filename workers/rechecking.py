@@ -1,0 +1,100 @@
+"""Replays known witnesses on the version under test."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from ..adapters.spec import parse_spec
+from ..adapters.table import CHILD, Form
+from ..coordinator.orders import Order, Recheck, Replayed
+from ..coordinator.variables import expand
+from ..engine.bench import Bench
+from ..engine.bundle import Bundle
+from ..engine.errors import InputError, MachineryError
+from ..engine.observation import Verdict
+from ..engine.symptom import symptom_of
+from ..engine.trace import Trace
+from ..engine.witness import Replay, minimize, replay
+from ..hunting.sides import is_published
+from .benches import Benches
+from .shift import Shift
+
+# A bug that shows only now and then must not pass for fixed.
+REPEATS = 10
+
+
+def _sides(order: Order, bundle: Bundle) -> tuple[str, str]:
+    """Tonight's version, with the witness's own options: a pass under other options is no fix."""
+    reference = bundle.reference.spec if is_published(bundle.reference.spec) else order.reference
+    target = parse_spec(expand(order.target))
+    if target.entry.form is not Form.RELEASE:
+        return reference, order.target
+    found = parse_spec(bundle.target.spec)
+    limits = {name: value for name, value in target.options.items() if name in CHILD}
+    options = (found.options if found.name == target.name else {}) | limits
+    return reference, order.target if options == target.options else replace(target, options=options).text
+
+
+def _try(bench: Bench, trace: Trace, bundle: Bundle) -> Replay:
+    seen = replay(bench, trace, bundle.contract)
+    for _ in range(REPEATS if seen.verdict is Verdict.NO_WITNESS else 0):
+        if mismatches := bench.determined(bench.run(trace, bundle.contract)):
+            return Replay(Verdict.WITNESSED, mismatches[0])
+    return seen
+
+
+def _recheck(bench: Bench, bundle: Bundle, strays: list[Bundle]) -> Recheck:
+    seen = _try(bench, bundle.trace, bundle)
+    if seen.mismatch and symptom_of(seen.mismatch) == symptom_of(bundle.mismatch):
+        return Recheck(Verdict.WITNESSED, failing=bundle)
+    if seen.verdict is Verdict.INCONCLUSIVE:
+        return Recheck(Verdict.INCONCLUSIVE, seen.reason)
+    trace, note = bundle.trace, "its witness now fails in another way"
+    if not seen.mismatch:
+        trace, note = bundle.original, "its witness passes, but its unshrunk trace does not"
+        seen = replay(bench, trace, bundle.contract)
+        # A long trace may well hold a step that the target declines. It has passed if it ran, and agreed.
+        if not seen.mismatch:
+            return Recheck(Verdict.NO_WITNESS) if seen.steps else Recheck(Verdict.INCONCLUSIVE, seen.reason)
+    # Whether that is this bug or another is for the grouping to say.
+    strays.extend(filter(None, [minimize(bench, trace, bundle.contract, bundle.seed)]))
+    return Recheck(Verdict.INCONCLUSIVE, note)
+
+
+class _Rechecker:
+    def __init__(self, order: Order, benches: Benches, shift: Shift) -> None:
+        self._order, self._benches, self._shift = order, benches, shift
+        self._bench = benches.station(order).bench
+        self.strays: list[Bundle] = []
+
+    def finding(self, variants: Sequence[Bundle]) -> Recheck:
+        """It passes only if every variant does."""
+        result = Recheck(Verdict.NO_WITNESS)
+        for bundle in variants:
+            self._shift.check()
+            recheck = self._variant(bundle)
+            if recheck.failing:
+                return recheck
+            if recheck.verdict is Verdict.INCONCLUSIVE:
+                result = recheck
+        return result
+
+    def _variant(self, bundle: Bundle) -> Recheck:
+        order, bench = self._order, self._bench
+        try:
+            with ExitStack() as stack:
+                if (sides := _sides(order, bundle)) != (order.reference, order.target):
+                    bench = stack.enter_context(self._benches.opened(order, *sides, self._benches.spare_slot))
+                return _recheck(bench, bundle, self.strays)
+        except (InputError, MachineryError) as error:
+            return Recheck(Verdict.INCONCLUSIVE, order.shown(error))
+
+
+def recheck_findings(order: Order, benches: Benches, shift: Shift) -> Replayed:
+    rechecker, replayed = _Rechecker(order, benches, shift), Replayed()
+    for finding, variants in order.witnesses.items():
+        if not shift.called_off:
+            replayed.findings[finding] = rechecker.finding(variants)
+    replayed.strays = rechecker.strays
+    return replayed

@@ -1,0 +1,79 @@
+"""Runs a lease's seeds through the search loop that `hunt` uses."""
+
+import logging
+import time
+from math import inf
+
+from ..coordinator.orders import Order, Searched, Watched
+from ..coordinator.shares import LEASE_SECONDS
+from ..engine.bundle import decode_bundle, encode_bundle
+from ..engine.errors import InputError
+from ..engine.guidance import Snapshot
+from ..engine.observation import Verdict
+from ..engine.report import Report, Tally, doubt, verdict_of
+from ..engine.search import blocks, search
+from ..engine.witness import replay
+from ..hunting.sides import fitting
+from .benches import Benches
+from .preparing import contracts_of
+from .shift import LetGoError, Shift
+
+log = logging.getLogger(__name__)
+
+# A lease that was sized wrongly hands the rest back, so that others do not wait for their turn.
+LONGEST_SECONDS = 1.25 * LEASE_SECONDS
+# One trace that trips Counterfarm up must not cost the night, but a fault in every block would be no search.
+MOST_FAULTY_BLOCKS = 3
+
+
+def _lost(order: Order, seeds: range, error: Exception) -> Report:
+    log.error("seeds %d..%d were lost to an internal error", seeds.start, seeds.stop, exc_info=error)
+    return Report(
+        seeds_done=len(seeds),
+        tallies={order.contracts[0].name: Tally(faults=len(seeds))},
+        problems={f"{type(error).__name__} in seeds {seeds.start}..{seeds.stop}"},
+    )
+
+
+def search_seeds(order: Order, benches: Benches, shift: Shift) -> Searched:
+    """Only the end of the run cuts a block short. Otherwise it is run whole, or not counted."""
+    began = time.monotonic()
+    deadline = began + (inf if order.seconds_left is None else order.seconds_left)
+    station = benches.station(order)
+    report, faulty_blocks = Report(), 0
+
+    def stop() -> bool:
+        shift.check()
+        return shift.called_off or time.monotonic() >= deadline
+
+    for block in blocks(order.seeds):
+        before = report.seeds_done
+        try:
+            report.merge(search(station.bench, order.contracts, block, order.snapshot, stop))
+        except LetGoError:
+            break
+        except InputError:
+            raise
+        except Exception as error:
+            if (faulty_blocks := faulty_blocks + 1) == MOST_FAULTY_BLOCKS:
+                raise
+            report.merge(_lost(order, block, error))
+        if report.seeds_done - before < len(block) or time.monotonic() - began > LONGEST_SECONDS:
+            break
+    for contract, features in report.features.items():
+        reported = station.reported.setdefault(contract, set())
+        features -= reported
+        reported |= features
+    return Searched(report)
+
+
+def watch_seed(order: Order, benches: Benches, shift: Shift) -> Watched:
+    bench = benches.station(order).bench
+    report = search(bench, fitting(bench, contracts_of(order)), order.seeds, Snapshot())
+    total, verdict = report.total, verdict_of(report.total, bool(report.sightings))
+    if not report.sightings:
+        return Watched(verdict, total.operations, doubt(total))
+    best, *_ = next(iter(report.findings().values()))
+    stored = decode_bundle(encode_bundle(best.bundle))
+    replayed = replay(bench, stored.trace, stored.contract).verdict is Verdict.WITNESSED
+    return Watched(verdict, total.operations, bundle=best.bundle, replayed=replayed)
