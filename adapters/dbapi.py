@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..engine.errors import InputError, MachineryError
-from ..engine.observation import Observation, Outcome
+from ..engine.observation import ErrorClass, Observation, Outcome
 from ..engine.relational.table import named
 from ..engine.system import SystemInfo
 from ..engine.trace import Plan
@@ -37,7 +37,12 @@ _FATAL = (Outcome.CRASH, Outcome.HANG)
 class DbApi(HostedSqlEngine):
     """A database that outlives its connection is the user's, so a trace gets a corner of its own in it."""
 
-    rules = (*DECLINED, (None, r"database (table |schema )?is (locked|busy)"))
+    rules = (
+        *DECLINED,
+        (None, r"database (table |schema )?is (locked|busy)"),
+        # An engine that we do not know has words of its own.
+        (ErrorClass.TRANSACTION, r"^(Operational|Programming|Database)Error.*(transaction|savepoint)"),
+    )
 
     def __init__(self, spec: Spec, slot: int) -> None:
         self.dialect = spec.options.get("dialect", "sqlite")

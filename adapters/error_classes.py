@@ -21,7 +21,7 @@ BOUNDS: Rules = [(None, r"^(Unicode\w+|Interrupt|TooBig|Full|Auth|NoMem|Memory|N
 DECLINED: Rules = [
     (
         None,
-        r"not (yet |currently )?(supported|implemented)|unsupported|is an experimental feature|only .*supported",
+        r"(not (yet |currently )?|only .*|un)(supported|implemented)|is an experimental feature",
     )
 ]
 

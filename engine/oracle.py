@@ -11,7 +11,7 @@ from msgspec import Struct
 from . import values
 from .contract import Contract
 from .language import Comparison, language_named
-from .observation import Kind, Mismatch, Observation, Outcome
+from .observation import ErrorClass, Kind, Mismatch, Observation, Outcome
 from .trace import Plan, Step
 
 # Sums of a few hundred reals differ by order in their last two or three digits, never in the first ten.
@@ -88,6 +88,12 @@ def _kind_at(step: Step, kind: Kind) -> Kind:
     return Kind.STATE_DIVERGENCE if in_state else kind
 
 
+def _left_open(wanted: Observation, got: Observation, unspecified: tuple[str, ...]) -> bool:
+    """Where both sides fail, an error that its adapter could not class may well be the same one."""
+    errors = (wanted.error, got.error)
+    return any(error in unspecified for error in errors) or (all(errors) and ErrorClass.OTHER in errors)
+
+
 def differential(
     plan: Plan, contract: Contract, expected: list[Observation], actual: list[Observation]
 ) -> Judgement:
@@ -111,7 +117,7 @@ def differential(
             judgement.unsupported += 1
         elif (kind := compare(wanted, got, language.comparison(step))) is None:
             continue
-        elif not fatal and (wanted.error in unspecified or got.error in unspecified):
+        elif not fatal and _left_open(wanted, got, unspecified):
             judgement.unspecified += 1
         else:
             judgement.mismatches.append(

@@ -19,8 +19,8 @@ FOCUS_WEIGHT = 3
 CONSTANT_TYPES = frozenset(
     {"place", "pattern", "escape", "glob", "path", "label", "format", "modifier", "date_format"}
 )
-# With fewer arguments these read the clock or become aggregates, and SQLite has widened the last.
-OPEN_ARITY = named(("date", "extreme", "json_valid"))
+# With fewer arguments these read the clock or become aggregates, and SQLite has widened the last two.
+OPEN_ARITY = named(("date", "extreme", "json_valid", "iif"))
 ROW_COMPARISONS = ("equal", "not_equal", "less", "at_most", "greater", "at_least", "is", "is_not")
 FOCUS = "focus"
 
