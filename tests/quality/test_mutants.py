@@ -1,0 +1,43 @@
+"""Blind search finds every planted fault under its own contract, and shrinks it well."""
+
+import pytest
+
+from counterfarm.adapters.hosts.faults import FAULTS
+from counterfarm.engine.catalog import built_in_contracts, find_contract
+from counterfarm.engine.guidance import Snapshot
+from counterfarm.engine.observation import Verdict
+from counterfarm.engine.search import search
+from counterfarm.engine.witness import replay
+from counterfarm.hunting.sides import open_bench
+
+MOST_SEEDS = 3000
+
+
+def first_witness(name):
+    contract = find_contract(FAULTS[name].contract)
+    with open_bench("sqlite", f"mutant:{name}") as bench:
+        for seed in range(MOST_SEEDS):
+            for sighting in search(bench, [contract], range(seed, seed + 1), Snapshot()).sightings.values():
+                return sighting.bundle
+    pytest.fail(f"{name} was not found in {MOST_SEEDS} traces")
+
+
+def test_every_sql_contract_has_a_fault():
+    with open_bench("sqlite", "sqlite") as bench:
+        fitting = {name for name, contract in built_in_contracts().items() if bench.palette(contract)}
+    assert fitting - {"live-queries", "sync-rules"} <= {fault.contract for fault in FAULTS.values()}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_found_and_its_witness_is_short_and_its_own(name):
+    bundle = first_witness(name)
+    assert len(bundle.trace.operations) <= (6 if FAULTS[name].deep else 4)
+    # All the other faults together do not explain it.
+    with open_bench("sqlite", "mutant:" + "+".join(set(FAULTS) - {name})) as others:
+        assert replay(others, bundle.trace, bundle.contract).verdict is Verdict.NO_WITNESS
+
+
+def test_the_stale_cache_shrinks_from_forty_operations_to_four():
+    bundle = first_witness("stale-cache")
+    assert len(bundle.original.operations) >= 40
+    assert len(bundle.trace.operations) <= 4
