@@ -77,7 +77,11 @@ class Worker:
     def serve(self, broker: Broker) -> bool:
         """Work until SIGTERM or Ctrl-C, and say whether that is what ended it."""
         log_as_json(role="worker", worker=self.shift.name)
-        broker.app.task(name=TASK, shared=False)(lambda lease_id: self.run_lease(lease_id))
+
+        @broker.app.task(name=TASK, shared=False, lazy=False)
+        def run_lease(lease_id: int) -> None:
+            self.run_lease(lease_id)
+
         # In this very process, so that open systems outlast a lease and end with the worker.
         controller = WorkController(
             broker.app,
