@@ -9,8 +9,9 @@ from ...engine.errors import MachineryError
 from ...engine.grouping.declared import declared_as
 from ...engine.grouping.identity import identify
 from ...engine.lab import HANG_EXECUTIONS, SHRINK_EXECUTIONS, failing
-from ...engine.language import language_named
+from ...engine.language import Comparison, language_named
 from ...engine.observation import Kind, Mismatch, Outcome
+from ...engine.oracle import compare
 from ...engine.shrinking import Shrinker
 from ...engine.symptom import symptom_of
 from ...engine.trace import Trace
@@ -37,8 +38,11 @@ class Inquiry:
         if any(other.step == mismatch.step for other in on_base.judgement.mismatches):
             same = self._likeness.same_bug(on_base.plan.trace, mismatch, answer)
             return Relation.SAME_BUG if same else Relation.OTHER_BUG
-        untried = answer.outcome is Outcome.UNSUPPORTED or answer == mismatch.actual
-        return Relation.OTHER_BUG if untried else Relation.HEAD_ONLY
+        # Base has no mismatch at a step that it declined, or that the oracle stopped short of.
+        agreed = compare(mismatch.expected, answer, Comparison(picks=True, approximate=True)) is None
+        return (
+            Relation.HEAD_ONLY if agreed and answer.outcome is not Outcome.UNSUPPORTED else Relation.OTHER_BUG
+        )
 
     def examine(self, trace: Trace, wanted: Collection[Relation] = tuple(Relation)) -> None:
         try:

@@ -3,7 +3,9 @@
 A young engine has other bugs around any witness, and they must not count against a sound patch.
 """
 
+from ...engine.language import Comparison
 from ...engine.observation import Kind, Mismatch, Observation
+from ...engine.oracle import compare
 from ...engine.symptom import symptom_of
 from ...engine.trace import Trace
 from ...engine.value_classes import type_name
@@ -33,7 +35,7 @@ class Likeness:
         """It needs no other construct, and fails as the witness did or in a way that the patch changed."""
         if not self._slots.constructs(trace) <= self._constructs:
             return False
-        if on_base != on_head.actual and on_base.succeeded and on_head.actual.succeeded:
+        if on_base.succeeded and on_head.actual.succeeded and compare(on_base, on_head.actual, Comparison()):
             return True
         if symptom_of(on_head) != self._symptom:
             return False

@@ -1,9 +1,12 @@
 import math
+from pathlib import Path
 
 import pytest
 
+from counterfarm.engine.bundle import encode_bundle
 from counterfarm.engine.observation import Verdict
 from counterfarm.proofs.bisection import Change, Probe, bisect_versions
+from counterfarm.proofs.receipt import read_receipt
 
 VERSIONS = [f"1.{minor}" for minor in range(64)]
 
@@ -52,3 +55,10 @@ def test_a_change_just_inside_an_unusable_end_is_not_stepped_over():
 @pytest.mark.parametrize("broken", [(), range(64)])
 def test_no_change_is_invented(broken):
     assert bisect(range(64), broken).changes == ()
+
+
+def test_powersyncs_division_fix_is_in_its_release(cli, tmp_path):
+    receipt = Path(__file__).parents[2] / "examples/historical/powersync-division.receipt.json"
+    (tmp_path / "division.json").write_bytes(encode_bundle(read_receipt(receipt).bundle))
+    found = cli("bisect", "division.json", "--from", "0.36.0", "--to", "v0.37.0", "--json", status=0).json
+    assert (found["change"], found["before"], found["after"]) == ("fixed", "0.36.0", "0.37.0")

@@ -1,0 +1,38 @@
+import math
+from random import Random
+
+from counterfarm.engine.observation import Kind, Mismatch, Observation, Outcome
+from counterfarm.engine.script.reading import read_script
+from counterfarm.proofs.fix.likeness import Likeness
+from counterfarm.proofs.fix.nearby import nearby
+from counterfarm.proofs.fix.slots import ScriptSlots
+
+
+def script(text):
+    return read_script(text, "test.sql")
+
+
+def answer(value):
+    return Observation(Outcome.ROWS, [[value]])
+
+
+def drift(expected, actual):
+    return Mismatch(Kind.VALUE_DRIFT, 0, 0, "", answer(expected), answer(actual))
+
+
+def test_neighbours_differ_in_values_and_operations_and_repeat_by_seed():
+    witness = script("INSERT INTO t VALUES ('it''s'); SELECT 5 -1;")
+    traces, again = (list(nearby(witness, ScriptSlots(), 150, Random(1))) for _ in range(2))
+    statements = {str(node.value).rstrip(";") for trace in traces for node in trace.operations}
+    assert traces == again
+    assert len(set(traces) - {witness}) == 150
+    assert {"SELECT 6 -1", "SELECT 5 - -1", "INSERT INTO t VALUES ('it''sb')"} <= statements
+    assert {1, 2, 3} <= {len(trace.operations) for trace in traces}
+
+
+def test_a_neighbouring_bug_is_not_taken_for_the_witnesss():
+    likeness = Likeness(script("SELECT 1 / 2"), drift(0, 0.5), ScriptSlots())
+    assert likeness.same_bug(script("SELECT 0 / 2"), drift(0, 0.0), on_base=answer(0.0))
+    assert likeness.same_bug(script("SELECT 7 / 2"), drift(3, 4), on_base=answer(3.5))
+    assert not likeness.same_bug(script("SELECT 0 / 0"), drift(None, math.nan), on_base=answer(float("nan")))
+    assert not likeness.same_bug(script("SELECT 1 % 2"), drift(1, 1.0), on_base=answer(1.0))
