@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 PROGRAMS := $(BIN)/python -m counterfarm.toolbox.system_packages
 
-.PHONY: help install demo test check constraints historical public-release
+.PHONY: help install demo test examples check constraints historical public-release
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,6 +24,10 @@ check: .venv/.installed-dev ## Check format, lint, layers and types
 	$(BIN)/ruff check .
 	$(BIN)/lint-imports
 	$(BIN)/pyright
+
+examples: .venv/.installed-dev ## Run each example, faulty and repaired, and check what it shows
+	@$(PROGRAMS) demo
+	$(BIN)/pytest tests/examples --capture=no --verbose $(ARGS)
 
 historical: .venv/.installed ## Find and prove PowerSync's division fix again (ARGS=--write keeps the receipt)
 	@$(BIN)/python examples/historical/powersync_division.py $(ARGS)

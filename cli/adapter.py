@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..adapters.hosts.faults import FAULTS
-from ..adapters.starts import DEFAULT_KIND, STARTS, write_start
+from ..adapters.starts import DEFAULT_KIND, STARTS, contract_beside, write_start
 from ..adapters.table import ADAPTERS, plugins
 from ..engine.catalog import find_contract
 from ..hunting.conformance import Standing, check_adapter
@@ -76,9 +76,13 @@ def new(
 ) -> None:
     """Write a working start for an adapter of your own."""
     path, spec = write_start(kind.lower(), name)
+    contract = contract_beside(path) if STARTS[kind.lower()].needs_contract else None
     if as_json:
-        print_json({"path": path, "spec": spec})
+        print_json({"path": path, "spec": spec, "contract": contract})
         return
     enter = "" if path.parent == Path() else f"cd {shlex.quote(str(path.parent))} && "
-    out.print(f"Wrote {path}. Put your own system into it, then check it:\n")
-    out.print(f"  {enter}counterfarm adapter check {shlex.quote(spec)}")
+    written = f"{path} and {contract}" if contract else path
+    check = ["counterfarm", "adapter", "check", spec, *(["--contract", contract.name] if contract else [])]
+    start = "start it, " if "://" in spec else ""
+    out.print(f"Wrote {written}. Put your own system into it, {start}then check it:\n")
+    out.print(f"  {enter}{shlex.join(check)}")

@@ -7,9 +7,12 @@ from random import Random
 
 from msgspec import Struct
 
+from ..adapters.calls.python import PythonClass
 from ..adapters.registry import open_system
 from ..engine import values
 from ..engine.bench import Bench
+from ..engine.calls.nodes import calls_trace
+from ..engine.calls.steadiness import NotResetError, UnsteadyError, check_steady
 from ..engine.catalog import built_in_contracts
 from ..engine.contract import Contract
 from ..engine.errors import InputError, MachineryError
@@ -19,6 +22,7 @@ from ..engine.oracle import compare
 from ..engine.system import System, SystemInfo
 from ..engine.trace import Plan, Trace
 from ..engine.tree import Node, literal
+from .own_systems import check_fit, inferred_contract
 
 # Enough to meet most operations of a contract, in a few seconds on the slowest engine.
 TRACES = 12
@@ -212,11 +216,34 @@ def _run(name: str, subject: _Subject) -> Check:
     return Check(name, Standing.PASSED)
 
 
+def _check_calls(system: System, contracts: Sequence[Contract]) -> list[Check]:
+    """Only a contract says which values and errors a system of calls has, so there is less to check."""
+    reset, repeat, run = "reset is clean", "the same trace gives the same answer", "generated operations run"
+    if not contracts and isinstance(system, PythonClass):
+        contracts = [inferred_contract(system, system)]
+    subject = _Subject(system, list(_plans(system, contracts)))
+    checks = {name: Check(name, Standing.PASSED) for name in (reset, repeat)}
+    try:
+        system.run(plan_of(calls_trace([])))
+        if not contracts:
+            return [_run(name, subject) for name in (reset, repeat, run)]
+        for contract in contracts:
+            check_fit(Bench(system, system), contract)
+            check_steady(system, contract)
+    except UnsteadyError as fault:
+        failed, other = (reset, repeat) if isinstance(fault, NotResetError) else (repeat, reset)
+        checks[failed] = Check(failed, Standing.FAILED, str(fault))
+        checks[other] = Check(other, Standing.SKIPPED, "it cannot be told until the failure is mended.")
+    except (InputError, MachineryError) as fault:
+        return [Check(run, Standing.FAILED, str(fault))]
+    return [*checks.values(), _run(run, subject)]
+
+
 def check_adapter(spec: str, contracts: Sequence[Contract] = ()) -> tuple[SystemInfo, list[Check]]:
     """Without `contracts`, traces come from every built-in one that fits."""
     with closing(open_system(spec, slot=0)) as system:
+        started = Check("it starts and greets", Standing.PASSED)
+        if system.abilities.languages == {"calls"}:
+            return system.info, [started, *_check_calls(system, contracts)]
         subject = _Subject(system, list(_plans(system, contracts)))
-        return system.info, [
-            Check("it starts and greets", Standing.PASSED),
-            *(_run(name, subject) for name in CHECKS),
-        ]
+        return system.info, [started, *(_run(name, subject) for name in CHECKS)]

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ..adapters.calls.base import CallsAdapter
 from ..adapters.calls.nothing import NoReference
 from ..adapters.calls.python import PythonClass
@@ -10,9 +12,10 @@ from ..engine.bench import Bench
 from ..engine.calls.declarations import catalogue_of
 from ..engine.calls.inference import Side, infer_contract
 from ..engine.calls.steadiness import check_steady
-from ..engine.contract import Contract
+from ..engine.contract import Compare, Contract
 from ..engine.errors import InputError, MachineryError
 from ..engine.system import System
+from .sides import open_bench
 
 notices = logging.getLogger("counterfarm")
 
@@ -62,3 +65,21 @@ def ready_contracts(bench: Bench, contracts: Sequence[Contract]) -> list[Contrac
         except MachineryError as error:
             raise InputError(str(error)) from error
     return contracts
+
+
+def loosened_contracts(
+    reference: str,
+    target: str,
+    contracts: Sequence[Contract],
+    ignore: tuple[str, ...],
+    unordered: tuple[str, ...],
+) -> tuple[Contract, ...]:
+    """The contracts given, or else the one from type hints, with more that may differ."""
+    if not contracts:
+        with open_bench(reference, target) as bench:
+            contracts = [inferred_contract(bench.reference, bench.target)]
+
+    def loosened(rules: Compare) -> Compare:
+        return replace(rules, ignore=rules.ignore + ignore, unordered=rules.unordered + unordered)
+
+    return tuple(replace(contract, compare=loosened(contract.compare)) for contract in contracts)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from ..engine.bundle import Bundle
+from .calls.python_class import python_test
+from .calls.service import service_test
 from .pytest_sql import sql_test
 from .sql_story import DIALECTS
 from .witness_text import InexpressibleError, target_of
@@ -11,6 +13,8 @@ from .witness_text import InexpressibleError, target_of
 WRITERS: dict[str, Callable[[Bundle], str]] = {
     **dict.fromkeys(DIALECTS, sql_test),
     "dbapi": sql_test,
+    "python": python_test,
+    "http": service_test,
 }
 
 

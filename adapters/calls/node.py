@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...engine.errors import InputError
 from ..spec import Spec
-from ..sync.node_engine import host_import, node_command
+from ..sync.node_engine import HOST, node_command
 from .base import HostedCalls, content_version
 
 
@@ -21,13 +21,8 @@ class NodeCalls(HostedCalls):
         file = Path(written).expanduser().resolve()
         if not file.is_file():
             raise InputError(f"{spec}: cannot import {written}: there is no such file.")
-        lines = [
-            host_import("serve", "host.mjs"),
-            host_import("openCalls", "calls.mjs"),
-            "await serve(openCalls);",
-        ]
         hello = {"url": file.as_uri(), "file": written, "name": name}
-        self.start(spec, slot, node_command("\n".join(lines)), file.name, hello)
+        self.start(spec, slot, node_command(str(HOST / "calls.mjs")), file.name, hello)
         self.name(spec, content_version(file))
 
 

@@ -14,12 +14,17 @@ class Start(Struct, frozen=True):
     template: str
     spec: str
     summary: str
+    needs_contract: bool = False  # It has no type hints to learn its operations from.
 
 
 STARTS = {
+    "python": Start("python.py.txt", "python:{module}:System", "a Python class"),
+    "node": Start("node.mjs.txt", "node:{path}", "a JavaScript class", needs_contract=True),
+    "cmd": Start("cmd.py.txt", "cmd:{path}", "a program in any language", needs_contract=True),
+    "http": Start("http.py.txt", "http://127.0.0.1:8000", "a service with a reset hook", needs_contract=True),
     "sql": Start("sql.py.txt", "dbapi:{module}?dialect=sqlite", "an SQL engine that has no PEP 249 driver"),
 }
-DEFAULT_KIND = "sql"
+DEFAULT_KIND = "python"
 
 
 def write_start(kind: str, place: Path) -> tuple[Path, str]:
@@ -38,10 +43,29 @@ def write_start(kind: str, place: Path) -> tuple[Path, str]:
             f"{place}: name the adapter with letters, digits and underscores, such as my_engine{suffix}."
         )
     path = place.parent / f"{stem}{suffix}"
-    text = (Path(__file__).parent / start.template).read_text()
+    files = {path: start.template} | (
+        {contract_beside(path): "calls.yaml.txt"} if start.needs_contract else {}
+    )
+    if taken := next((file for file in files if file.exists()), None):
+        raise InputError(f"{taken} exists already. Choose another name.")
+    for file, template in files.items():
+        write_new(file, template_text(template, stem))
+    return path, start.spec.format(path=f"./{path.name}", module=stem)
+
+
+def contract_beside(adapter: Path) -> Path:
+    return adapter.with_suffix(".yaml")
+
+
+def template_text(template: str, name: str) -> str:
+    return (Path(__file__).parent / template).read_text().replace("MODULE", name)
+
+
+def write_new(path: Path, text: str) -> None:
+    """Never overwrites."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x") as file:
+        with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
         raise InputError(f"{path} exists already. Choose another name.") from None
@@ -49,4 +73,3 @@ def write_start(kind: str, place: Path) -> tuple[Path, str]:
         raise InputError(f"{path}: cannot write it: {error.strerror}.") from error
     if text.startswith("#!"):
         path.chmod(0o755)
-    return path, start.spec.format(path=f"./{path.name}", module=stem)

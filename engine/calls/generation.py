@@ -11,7 +11,7 @@ from .shapes import OPTIONAL_SHARE, Memory, shape_of
 
 # Each trace takes one of each. Few fresh values make calls collide; many fill a system to its limits.
 FRESH_SHARES = (0.05, 0.15, 0.3, 0.7)
-WILD_SHARES = (0.05, 0.2, 0.6)
+WILD_SHARES = (0.1, 0.35, 0.75)
 WRITE_SHARES = (0.4, 0.55, 0.8)
 # A trace leaves some operations out, since one that clears the state hides whatever needs it full.
 KEPT_SHARES = (1.0, 1.0, 0.7)

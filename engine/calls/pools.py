@@ -34,29 +34,13 @@ _PLAIN: dict[str, list[Any]] = {
     "array": [[]],
     "object": [{}],
 }
+# With the schema's own bounds, these make up a third of the edges.
+_SHARP: dict[str, list[Any]] = {"integer": [0, -1], "number": [0.0, -1.0], "string": ["", "A", "0"]}
 _ODD: dict[str, list[Any]] = {
-    "integer": [-1, -2, 4, 7, 20, 50, 99, 100, 101, 255, 256, 500, 1000, 10_000, 65_536, 2**31 - 1, 2**31],
-    "number": [-1.0, -0.5, 0.01, 0.1, 0.25, 1.5, 2.5, 2.675, 19.99, 99.99, 100.0, 500.0, 1000.0, 1e6],
+    "integer": [-2, 4, 7, 20, 50, 99, 100, 101, 255, 256, 500, 1000, 10_000, 65_536, 2**31 - 1, 2**31],
+    "number": [-0.5, 0.01, 0.1, 0.25, 1.5, 2.5, 2.675, 19.99, 99.99, 100.0, 500.0, 1000.0, 1e6],
     "string": [
-        *(
-            "",
-            " ",
-            "A",
-            "B",
-            " a",
-            "a ",
-            "ab",
-            "aa",
-            "a b",
-            "0",
-            "1",
-            "01",
-            "10",
-            "-1",
-            "null",
-            "None",
-            "true",
-        ),
+        *(" ", "B", " a", "a ", "ab", "aa", "a b", "1", "01", "10", "-1", "null", "None", "true"),
         *("a:b", "a/b", "a,b", "a.b", "a-b", "a_b", "%", "_", "*", "'", '"', "\\", "a\n", "<a>", "&"),
         *("é", "É", "e\u0301", "ß", "日本", "😀", "a" * 40, "a" * 40 + "b", "a" * 300),
     ],
@@ -204,7 +188,9 @@ def _pool(text: str) -> Pool:
     else:
         types, bounds = types_of(schema), _bounds(schema)
         plain = _fitting(schema, (value for name in types for value in _PLAIN[name]))
-        edges = _fitting(schema, [*bounds, *(value for name in types for value in _ODD.get(name, ()))])
+        sharp = _fitting(schema, [*bounds, *(value for name in types for value in _SHARP.get(name, ()))])
+        odd = _fitting(schema, (value for name in types for value in _ODD.get(name, ())))
+        edges = sharp + odd + sharp * (len(odd) // (2 * len(sharp) or 1))
         drawn = _fitting(schema, _drawn(schema))
     if len(plain) < 2:
         shortest = sorted(drawn, key=lambda node: (len(node.children), len(str(node.value))))

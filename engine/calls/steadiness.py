@@ -1,7 +1,9 @@
 """Whether a system gives one trace the same answers every time. One that does not can witness nothing."""
 
 from random import Random
+from typing import NamedTuple
 
+from .. import values
 from ..contract import Contract
 from ..errors import MachineryError
 from ..language import plan_of
@@ -21,17 +23,24 @@ class UnsteadyError(MachineryError):
     """The message names the cause and its cure."""
 
 
-class _Wobble:
+class NotResetError(UnsteadyError):
+    pass
+
+
+class _Wobble(NamedTuple):
     """The first step at which two runs of one plan part."""
 
-    def __init__(self, call: str, place: str, kind: Kind, answers: tuple[Observation, Observation]) -> None:
-        self.place, self.kind = place, kind
-        first, second = (_quoted(answer) for answer in answers)
-        self.story = f"{call} gave {first}, then {second}"
+    story: str
+    place: str
+    kind: Kind
 
 
 def _quoted(answer: Observation) -> str:
-    text = ascii(answer.value) if answer.outcome is Outcome.VALUE else answer.error or answer.outcome.value
+    text = (
+        values.dumps(answer.value)
+        if answer.outcome is Outcome.VALUE
+        else answer.error or answer.outcome.value
+    )
     return text if len(text) <= _MOST_QUOTED else f"{text[:_MOST_QUOTED]}…"
 
 
@@ -42,7 +51,7 @@ def _wobble(
     for step, one, other in zip(plan.steps, first, second, strict=False):
         if kind := judge.differ(step, one, other):
             place = ".".join(judge.matcher.where) or name_of(step.node)
-            return _Wobble(show_call(step.node), place, kind, (one, other))
+            return _Wobble(f"{show_call(step.node)} gave {_quoted(one)}, then {_quoted(other)}", place, kind)
     return None
 
 
@@ -61,18 +70,18 @@ def _leftovers(system: System, contract: Contract, plan: Plan) -> _Wobble | None
     return None
 
 
-def _cause(system: System, contract: Contract, plan: Plan, wobble: _Wobble) -> str:
+def _cause(system: System, contract: Contract, plan: Plan, wobble: _Wobble) -> UnsteadyError:
     label = system.info.label
     left = _leftovers(system, contract, plan)
     if not left and _only_fresh_runs_agree(system, contract, plan):
         left = wobble
     if left:
-        return (
+        return NotResetError(
             f"{label} does not reset between traces: {left.story} in a later trace. Each trace must start"
             " empty, so have its reset clear whatever outlives it: class or module variables, files, tables."
         )
     key = "unordered" if wobble.kind is Kind.ORDERING_DRIFT else "ids, loose or ignore"
-    return (
+    return UnsteadyError(
         f"{label} answers differently each time the same trace runs: {wobble.story}. Make it deterministic,"
         f' or if that value may vary, list "{wobble.place}" under {key} in the contract\'s compare.'
     )
@@ -101,7 +110,7 @@ def check_repeats(
         return  # The supervisor has already made it happen twice.
     for _ in range(times):
         if wobble := _wobble(plan, contract, seen, system.run(plan)):
-            raise UnsteadyError(_cause(system, contract, plan, wobble))
+            raise _cause(system, contract, plan, wobble)
 
 
 def check_steady(system: System, contract: Contract) -> None:

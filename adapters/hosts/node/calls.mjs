@@ -1,6 +1,6 @@
 // Runs traces of calls on the user's own module: a new instance of its class for each trace.
 
-import { describeError, takeCrash } from "./host.mjs";
+import { describeError, serve, takeCrash } from "./host.mjs";
 import { encode } from "./values.mjs";
 
 const isClass = (value) => typeof value === "function" && /^class\b/.test(Function.prototype.toString.call(value));
@@ -74,7 +74,7 @@ async function* run(create, steps) {
 }
 
 /** `name` is the export: a class, a function that makes a system, or an object of methods. */
-export async function openCalls({ url, file, name }) {
+async function open({ url, file, name }) {
   const module = await attempt(`cannot import ${file}`, () => import(url));
   const exported = module[name];
   const methods = isClass(exported) ? exported.prototype : exported;
@@ -86,3 +86,5 @@ export async function openCalls({ url, file, name }) {
   const greeting = { languages: ["calls"], instances: exported.instances ?? 0, recovers: false };
   return { greeting, run: (request) => run(create, request.steps) };
 }
+
+await serve(open);

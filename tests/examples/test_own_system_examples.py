@@ -1,0 +1,93 @@
+"""Each example of a user's own system: its fault is found and shrunk, and its repair has no witness."""
+
+import json
+
+from own_systems import (
+    copy_example,
+    link_packages,
+    only_witness,
+    pytest_colour,
+    serving,
+    shown,
+    vitest_colour,
+)
+
+from counterfarm.engine.bundle import read_bundle
+from counterfarm.engine.calls.nodes import name_of
+from counterfarm.toolbox.packages import node_environment
+
+
+def calls_of(path):
+    """The names of a witness's operations, and of its probe."""
+    trace = read_bundle(path).trace
+    return [name_of(call) for call in trace.operations], [name_of(call) for call in trace.schema]
+
+
+def test_a_redis_cache_in_front_of_postgres(cli, tmp_path, postgres_url, redis_url):
+    copy_example("redis_cache", tmp_path)
+    variables = {"REDIS_URL": redis_url, "DATABASE_URL": postgres_url}
+    hunt = ("hunt", "--reference", "python:customers:Model", "--seeds", "0..60", "--target")
+
+    shown(cli, *hunt, "python:customers:Faulty?scratch=DATABASE_URL", env=variables, status=1)
+    witness = only_witness(tmp_path)
+    assert calls_of(witness) == (["add", "pending", "complete"], ["pending"])
+    assert len(read_bundle(witness).original.operations) >= 40
+    shown(cli, *hunt, "python:customers:Repaired?scratch=DATABASE_URL", "--jobs", 2, env=variables, status=0)
+
+    test = cli("export", witness, "--format", "pytest", status=0).stdout
+    variables["COUNTERFARM_SCRATCH_URL"] = postgres_url
+    assert pytest_colour(tmp_path, test, **variables) == "red"
+    with (tmp_path / "customers.py").open("a") as source:
+        source.write("Faulty = Repaired\n")
+    assert pytest_colour(tmp_path, test, **variables) == "green"
+
+
+def dexie_example(folder):
+    copy_example("dexie_cache", folder)
+    pins = json.loads((folder / "package.json").read_text())["dependencies"]
+    link_packages(folder, node_environment("dexie", pins.pop("dexie"), pins))
+
+
+def test_a_dexie_cache_through_node(cli, tmp_path):
+    dexie_example(tmp_path)
+    hunt = ("hunt", "--contract", "notes.yaml", "--reference", "node:./notes.mjs:Model", "--seeds", "0..60")
+
+    shown(cli, *hunt, "--target", "node:./notes.mjs:Faulty", status=1)
+    witness = only_witness(tmp_path)
+    assert calls_of(witness) == (["add", "get", "pin"], ["get"])
+    assert len(read_bundle(witness).original.operations) >= 40
+    shown(cli, *hunt, "--target", "node:./notes.mjs:Repaired", "--jobs", 2, status=0)
+
+    test = cli("export", witness, "--format", "vitest", status=0).stdout
+    assert vitest_colour(tmp_path, test) == "red"
+    with (tmp_path / "notes.mjs").open("a") as source:
+        source.write("Faulty = Repaired;\n")
+    assert vitest_colour(tmp_path, test) == "green"
+
+
+def test_an_http_service(cli, tmp_path):
+    copy_example("http_service", tmp_path)
+    token = {"SHOP_TOKEN": "a-secret-of-the-shop"}
+    hunt = ("hunt", "--contract", "shop.yaml", "--reference", "python:shop_model:Model", "--seeds", "0..40")
+    options = "?database=shop.db&header=X-Token:SHOP_TOKEN"
+
+    with serving(tmp_path / "service.py", "shop.db", **token) as url:
+        shown(cli, *hunt, "--target", url + options, env=token, status=1)
+        witness = only_witness(tmp_path)
+        assert calls_of(witness) == (["order"], ["orders"])
+        test = cli("export", witness, "--format", "pytest", status=0).stdout
+        assert pytest_colour(tmp_path, test, **token) == "red"
+    assert token["SHOP_TOKEN"] not in witness.read_text() + test
+
+    with serving(tmp_path / "service.py", "shop.db", "--repaired", **token) as url:
+        shown(cli, *hunt, "--target", url + options, "--jobs", 2, env=token, status=0)
+        assert pytest_colour(tmp_path, test, SERVICE_URL=url, **token) == "green"
+
+
+def test_a_perl_program_on_the_line_protocol(cli, tmp_path):
+    copy_example("line_protocol", tmp_path)
+    hunt = ("hunt", "--reference", "python:settings_model:Model", "--seeds", "0..60", "--target")
+
+    shown(cli, *hunt, "cmd:./settings.pl", status=1)
+    assert calls_of(only_witness(tmp_path)) == (["set"], ["get"])
+    shown(cli, *hunt, "cmd:./settings.pl --repaired", "--jobs", 2, status=0)
