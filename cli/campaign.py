@@ -55,7 +55,7 @@ def _target_document(target: RunTarget) -> dict[str, Any]:
         "version": target.version,
         "phase": target.phase,
         "verdict": target.verdict,
-        "reason": target.reason or (target.refusal if target.unattended_since else ""),
+        "reason": target.reason or (target.refusal if target.unattended_since and target.refused_by else ""),
         "first_seed": target.first_seed,
         "seeds_done": target.seeds_done,
         "seeds_total": target.seeds_total,

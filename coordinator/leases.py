@@ -66,6 +66,7 @@ def claim(session: Session, lease_id: int, worker: str) -> Order | None:
         close(lease, LeaseState.CANCELLED)
         return None
     lease.state, lease.worker, lease.token = LeaseState.HELD, worker, lease.token + 1
+    lease.reason = ""
     lease.claimed_at = began = now(session)
     lease.expires_at = began + lease_term(session)
     hold = Hold(lease.id, lease.token)

@@ -48,9 +48,9 @@ def _unfinished_work(session: Session, target: RunTarget) -> int:
     return session.execute(query).scalar_one()
 
 
-def advance_target(session: Session, target_id: int, workers: set[str]) -> None:
+def advance_target(session: Session, target_id: int, workers: set[str], *, all_idle: bool = False) -> None:
     target = locked_target(session, target_id)
-    _mind_workers(session, target, workers)
+    _mind_workers(session, target, workers, all_idle)
     out_of_time = target.deadline is not None and target.deadline <= now(session)
     over = out_of_time or target.phase in ENDED or target.run.stopped_at is not None
     if over:
@@ -80,14 +80,22 @@ def _awaits_commit(target: RunTarget) -> bool:
     return any(other.id < target.id and other.verdict is None for other in run.targets)
 
 
-def _mind_workers(session: Session, target: RunTarget, workers: set[str]) -> None:
-    if workers.difference(target.refused_by) or not settled(session, farm_row(session).lease_term):
+def no_lease_is_held(session: Session) -> bool:
+    return not session.scalar(select(select(Lease).where(Lease.state == LeaseState.HELD).exists()))
+
+
+def _mind_workers(session: Session, target: RunTarget, workers: set[str], all_idle: bool) -> None:
+    """A target that no worker can take, or that idle workers never hear of, must not wait for ever."""
+    able = workers.difference(target.refused_by)
+    if (able and not all_idle) or not settled(session, farm_row(session).lease_term):
         target.unattended_since = None
         return
     since = target.unattended_since = target.unattended_since or now(session)
-    if now(session) - since < (PATIENCE_ONCE_BEGUN if target.leases_done else PATIENCE):
+    if now(session) - since < (PATIENCE_ONCE_BEGUN if able or target.leases_done else PATIENCE):
         return
-    if target.refusal:
+    if able:
+        why = "the workers are idle, and no message reaches them. Check Redis and COUNTERFARM_BROKER_URL"
+    elif target.refusal:
         why = target.refusal
     elif versions := other_versions(session):
         why = f"the coordinator is Counterfarm {VERSION}, and the workers are {', '.join(versions)}"

@@ -51,6 +51,7 @@ def commit(session: Session, hold: Hold, result: Result) -> bool:
         return True
     assert lease.target_id is not None
     target = locked_target(session, lease.target_id)
+    target.unattended_since = None
     if lease.worker in target.refused_by:
         target.refused_by = [name for name in target.refused_by if name != lease.worker]
     match result:

@@ -14,7 +14,7 @@ from .alerts.sending import Sender
 from .broker import BROKER_ERRORS, Broker
 from .crew import VERSION, live_workers
 from .dispatch import Message, drop_stale_live_seeds, messages_due
-from .progress import advance_target, finish_runs, unfinished_targets
+from .progress import advance_target, finish_runs, no_lease_is_held, unfinished_targets
 from .recovery import expired_lease, take_back
 from .retention import roll_up
 from .shares import top_up
@@ -77,9 +77,10 @@ class Coordinator:
             self._minded_at = time.monotonic()
         with self._database.begin() as session:
             workers, targets = live_workers(session), unfinished_targets(session)
+            all_idle = bool(targets) and no_lease_is_held(session)
         for target in targets:
             with self._step() as session:
-                advance_target(session, target, workers)
+                advance_target(session, target, workers, all_idle=all_idle)
         messages: list[Message] = []
         with self._step() as session:
             finish_runs(session)

@@ -77,6 +77,7 @@ class Worker:
     def serve(self, broker: Broker) -> bool:
         """Work until SIGTERM or Ctrl-C, and say whether that is what ended it."""
         log_as_json(role="worker", worker=self.shift.name)
+        broker.app.set_current()  # Celery looks a task up in the current app.
 
         @broker.app.task(name=TASK, shared=False, lazy=False)
         def run_lease(lease_id: int) -> None:
