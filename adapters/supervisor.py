@@ -79,6 +79,15 @@ class Supervisor:
         self.close()
         return self._step_by_step(request, patience=PATIENCE)
 
+    def confirm_aside(self, request: dict[str, Any]) -> list[Observation]:
+        """As `confirm`, but the present child lives on. That suits an engine that is slow to warm up."""
+        warm, self._child = (self._child, self._greeted), None
+        try:
+            return self.confirm(request)
+        finally:
+            self.close()
+            self._child, self._greeted = warm
+
     def close(self, *, gently: bool = True) -> None:
         child, self._child, self._greeted = self._child, None, False
         if child is not None:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
@@ -86,7 +86,10 @@ class ScriptedEngine(Adapter):
 
     def confirm(self, plan: Plan) -> list[Observation]:
         script = self.script_for(plan)
-        return list(map(_with_reals, self.supervisor.confirm(script.request()), script.calls))
+        return list(map(_with_reals, self.confirmed(script.request()), script.calls))
+
+    def confirmed(self, request: dict[str, Any]) -> list[Observation]:
+        return self.supervisor.confirm(request)
 
     def render(self, plan: Plan) -> list[str]:
         script = self.script_for(plan)
@@ -112,6 +115,7 @@ class NodeEngine(ScriptedEngine):
         self._options = spec.options
         self._version = self._release(spec)
         prelude = self.script.prelude(spec.options, self._version)
+        variables = bare_environment()
         if spec.path:
             build = local_build(spec.path)
             folder, version, hashes = build.path, build.version, {self.package: build.content_hash}
@@ -119,6 +123,7 @@ class NodeEngine(ScriptedEngine):
         else:
             environment = node_environment(self.package, spec.version, self.extras)
             folder, version, hashes = environment.folder, spec.version, environment.hashes
+            variables["NODE_COMPILE_CACHE"] = str(folder / "compiled")  # Each confirmation starts Node anew.
         lines = [
             host_import("serve as $serve", "host.mjs"),
             host_import("runProgram as $run", "programs.mjs"),
@@ -126,9 +131,7 @@ class NodeEngine(ScriptedEngine):
             "await $serve(() => ({ run: (request) => $run((source) => eval(source), request) }));",
         ]
         # Its imports resolve from the working folder, as those of a file there would.
-        launch = Launch(
-            node_command("--input-type=module", "--eval", "\n".join(lines)), bare_environment(), folder
-        )
+        launch = Launch(node_command("--input-type=module", "--eval", "\n".join(lines)), variables, folder)
         self.supervisor = Supervisor(spec, slot, launch, classify=self.classify, deadline=DEADLINE_SECONDS)
         self.info = SystemInfo(spec.name, version, str(spec), f"{spec.name} {version}", hashes)
         self.abilities = self.promised(spec.options, self._version)
@@ -164,6 +167,9 @@ class NodeEngine(ScriptedEngine):
         packages = tuple(f"{name}@{pin}" for name, pin in pins.items())
         script = cls._written(plan, spec.options, version)
         return test_script_of(script, packages, cls.script.prelude(spec.options, version))
+
+    def confirmed(self, request: dict[str, Any]) -> list[Observation]:
+        return self.supervisor.confirm_aside(request)
 
     def script_for(self, plan: Plan) -> Script:
         return self._written(plan, self._options, self._version)

@@ -111,7 +111,7 @@ _classify = classifier(
         # A config that is refused is never deployed, so it cannot send anyone wrong data.
         (None, r"^Refused|not supported|not implemented|Cannot call (json_keys|uuid_blob)"),
         (ErrorClass.CONSTRAINT, r"duplicate key"),
-        (ErrorClass.DATA, r"JSON|at position \d|end of input"),
+        (ErrorClass.DATA, r"\bJSON\b|at position \d|end of input"),
     ]
 )
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from ...engine.system import Abilities
 from ...engine.trace import Plan
 from ..javascript import js_literal
@@ -11,6 +9,7 @@ from .live import CORE, LiveScript, like_pattern, live_abilities, nested_columns
 from .node_engine import NodeEngine
 from .queries import Column, Constant, Expression, Operation, Query, Source, against_constants, type_of
 from .script import DeclinedError, block
+from .summaries import AGGREGATES, by_outputs, summarises
 from .tables import Table, Write
 
 _PRELUDE = """\
@@ -52,19 +51,13 @@ async function transact(collections, ending, mutate) {
 }
 """
 
-_AGGREGATES = ("count", "sum", "avg", "min", "max")
 _FUNCTIONS = {
     **{"equal": "eq({})", "not_equal": "not(eq({}))", "less": "lt({})", "at_most": "lte({})"},
     **{"greater": "gt({})", "at_least": "gte({})"},
-    **{name: f"{name}({{}})" for name in ("and", "or", "not", "coalesce", *_AGGREGATES)},
+    **{name: f"{name}({{}})" for name in ("and", "or", "not", "coalesce", *AGGREGATES)},
 }
 # SQLite's LIKE ignores case, as ilike() does. Its GLOB does not, and is like().
-_PATTERNS = {
-    "like": "ilike({})",
-    "not_like": "not(ilike({}))",
-    "glob": "like({})",
-    "not_glob": "not(like({}))",
-}
+_PATTERNS = {"like": "ilike", "not_like": "ilike", "glob": "like", "not_glob": "like"}
 _CONSTRUCTS = CORE | {
     *_FUNCTIONS,
     *_PATTERNS,
@@ -88,24 +81,6 @@ def _optional(query: Query) -> set[str]:
         optional.update([source.alias] if source.join in ("left", "full") else [])
         optional.update(it.alias for it in query.sources[:position] if source.join in ("right", "full"))
     return optional
-
-
-def _summarises(query: Query) -> bool:
-    return bool(query.group_by) or any(getattr(column, "op", "") in _AGGREGATES for column in query.columns)
-
-
-def _by_outputs(query: Query) -> Query:
-    def output(part: Expression) -> Expression:
-        if part in query.columns:
-            return Column(f"c{query.columns.index(part) + 1}", "$selected", type_of(part))
-        if isinstance(part, Operation) and part.op not in _AGGREGATES:
-            return replace(part, args=tuple(map(output, part.args)))
-        if isinstance(part, Constant):
-            return part
-        raise DeclinedError("a group's test or order by something that it does not select")
-
-    order_by = tuple(replace(order, by=output(order.by)) for order in query.order_by)
-    return replace(query, having=query.having and output(query.having), order_by=order_by)
 
 
 class TanStackScript(LiveScript):
@@ -202,7 +177,7 @@ class TanStackScript(LiveScript):
         cells = []
         for at, column in enumerate(nested_columns(query).args if nested else query.columns, 1):
             if isinstance(column, Operation) and column.query:
-                rows = f"row.c{at}.map((row) => {self._cells(column.query, nested=True)})"
+                rows = f"row.c{at}?.map((row) => {self._cells(column.query, nested=True)})"
                 cells.append(rows if nested else f"JSON.stringify({rows})")
             elif type_of(column) == "truth":
                 raise DeclinedError("a truth value as an output")
@@ -237,9 +212,9 @@ class TanStackScript(LiveScript):
             columns = nested_columns(query).args if nested else query.columns
             members = ", ".join(f"c{at}: {spelled(column)}" for at, column in enumerate(columns, 1))
             calls.append(f"select({head} ({{ {members} }}))")
-        if _summarises(query) and self.version >= _SELECTED:
+        if summarises(query) and self.version >= _SELECTED:
             head = "({ $selected }) =>"
-            query = _by_outputs(query)
+            query = by_outputs(query, "$selected")
         calls += [f"having({head} {spelled(query.having)})"] if query.having else []
         calls += ["distinct()"] if query.distinct else []
         for order in query.order_by:
@@ -271,8 +246,8 @@ class TanStackScript(LiveScript):
         for column in (*query.group_by, *(query.columns if query.distinct else ())):
             if getattr(column, "source", "") in _optional(query) and self._holds_null(query, column, set()):
                 raise DeclinedError("groups of a column that may be both null and undefined")
-        if _summarises(query) and self.version < _SELECTED:
-            _by_outputs(query)
+        if summarises(query) and self.version < _SELECTED:
+            by_outputs(query, "$selected")
             if any(isinstance(order.by, Column) for order in query.order_by):
                 raise DeclinedError("this version orders groups by their aggregates only")
 
@@ -289,8 +264,8 @@ class TanStackScript(LiveScript):
             return _FUNCTIONS[op].format(", ".join(args))
         column, values = against_constants(expression)
         if op in _PATTERNS:
-            return _PATTERNS[op].format(f"{args[0]}, {js_literal(like_pattern(op, values[0], ''))}")
-        if op.endswith("in_list"):
+            test = f"{_PATTERNS[op]}({args[0]}, {js_literal(like_pattern(op, values[0], ''))})"
+        elif op.endswith("in_list"):
             test = f"inArray({args[0]}, {js_literal(values)})"
         elif op.endswith("null"):
             test = f"isNull({args[0]})"

@@ -1,0 +1,119 @@
+"""How many of the known wrong results in cases/sync.json a blind hunt finds, and how soon.
+
+Each bad version gets one ordinary hunt, with every contract that fits it and nothing aimed at a case.
+A case is found when a witness shows the case's signs and, where the case has a good version, replays
+clean on that. The signs only score the hunt: it never sees them. Exits 1 if fewer than 20 are found.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import sys
+from pathlib import Path
+
+from counterfarm.engine.bundle import Bundle
+from counterfarm.engine.observation import Verdict
+from counterfarm.engine.witness import replay
+from counterfarm.hunting.hunt import LAST_SEED, Haul, Hunt, run_hunt
+from counterfarm.hunting.sides import open_bench
+from counterfarm.hunting.store import Store
+from counterfarm.reports.display import show_observation
+
+CASES = Path(__file__).parent / "cases" / "sync.json"
+LEAST_FOUND = 20
+
+NEWLINE = (r"char\(1[03]\)", "LIKE|GLOB")
+# Patterns that must all occur in a witness: its statements, then "KIND: EXPECTED => ACTUAL".
+SIGNS: dict[str, tuple[str, ...]] = {
+    "zero-like-newline-missing": NEWLINE,
+    "zero-utf8-range": (r"[\U00010000-\U0010ffff]", r"[\ue000-\uffff]", r" [<>]=? "),
+    "zero-take-bound-edit": ("LIMIT", "live, as", "UPDATE|REPLACE"),
+    "zero-union-reverse": ("flipped", " OR ", "LIMIT|DESC"),
+    "tanstack-desc-partial-delete": ("DESC", "LIMIT", "DELETE", "unexpected_rows|value_drift"),
+    "tanstack-min-zero": (r"(min|max)\(", r"value_drift: [^=]*\b0\b.* =>"),
+    "tanstack-multi-order-index": (r"ORDER BY [^,\n]+, ", "LIMIT", "(?i)index"),
+    "tanstack-outer-join-pushdown": ("(LEFT|RIGHT|FULL) JOIN", "WHERE", "unexpected_rows|value_drift"),
+    "tanstack-like-newline": NEWLINE,
+    "tanstack-group-dup-row": ("JOIN", "GROUP BY", r"unexpected_rows: .* => .*(\([^)]*\)) .*\1"),
+    "dexie-bulkput-dup": (r"REPLACE .*\((\d+)[,)].*\(\1[,)]",),
+    "dexie-limit-move": ("ORDER BY", "LIMIT", "UPDATE|REPLACE", "value_drift"),
+    "powersync-div-zero-real": (" / ", "=> .*Infinity"),
+    "powersync-signed-cast": (r"CAST\(", r"'\s*[-+]\.?\d"),
+    "powersync-iif-arity": (r"iif\(",),
+    "powersync-json-each-object": ("json_each", r"Expected an array, got \{"),
+    "powersync-json-each-key": ("SELECT key FROM json_each", "missing_rows"),
+    "powersync-not-in-json-int": (r"NOT IN \(SELECT value", "unexpected_rows|value_drift"),
+    "powersync-not-equal-null": (r"<>", "NULL"),
+    "powersync-is-true": ("IS (NOT )?TRUE",),
+    "powersync-cast-floor": (r"CAST\(.* AS INTEGER", r"-\d+\.\d*[1-9]"),
+    "powersync-real-to-text": (r"CAST\(.* AS TEXT", r"\('-?\d+\.0'\) =>"),
+    "powersync-json-index-path": (r"->|json_extract", r"'\$[^']*\[\d"),
+}
+
+
+def story(bundle: Bundle) -> str:
+    mismatch = bundle.mismatch
+    ending = f"{mismatch.kind}: {show_observation(mismatch.expected)} => {show_observation(mismatch.actual)}"
+    return "\n".join([*(step.text for step in bundle.steps), ending])
+
+
+def is_clean_on(good: str, bundle: Bundle) -> bool:
+    with open_bench("sqlite", good, slot=1) as bench:
+        return replay(bench, bundle.trace, bundle.contract).verdict is Verdict.NO_WITNESS
+
+
+def hunt_version(target: str, cases: list[dict], options: argparse.Namespace) -> list[int]:
+    """The length of each case's witness, for those found. The hunt stops when it has them all."""
+    left = {case["name"]: case["good"] for case in cases}
+    scored: set[str] = set()
+    lengths: list[int] = []
+
+    def score(haul: Haul) -> None:
+        for sighting in list(haul.report.sightings.values()):
+            bundle = sighting.bundle
+            text = "" if bundle.id in scored else story(bundle)
+            scored.add(bundle.id)
+            for name, good in list(left.items()):
+                if all(re.search(sign, text) for sign in SIGNS[name]) and (
+                    not good or is_clean_on(good, bundle)
+                ):
+                    del left[name]
+                    lengths.append(len(bundle.trace.operations))
+                    spent = haul.report.total.cpu_seconds
+                    print(f"{name:32}{target:30}{spent:6.0f} CPU-s  {lengths[-1]} operations", flush=True)
+
+    hunt = Hunt(target=target, seeds=range(options.first_seed, LAST_SEED), cpu_seconds=options.cpu_seconds)
+    haul = run_hunt(hunt, score, lambda: not left)
+    for name in left:
+        print(f"{name:32}{target:30}not found in {haul.report.total.traces:,} traces", flush=True)
+    if options.out:
+        Store(options.out / target.partition("?")[0]).save(haul.report)
+    return lengths
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "only", nargs="*", metavar="PREFIX", help="of a bad version, such as zero or dexie@4.0"
+    )
+    parser.add_argument("--cpu-seconds", type=float, default=300, help="for each version")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--out", type=Path, help="keep every hunt's witnesses here")
+    options = parser.parse_args()
+    cases = [
+        case for case in json.loads(CASES.read_text()) if case["bad"].startswith(tuple(options.only or [""]))
+    ]
+    lengths = [
+        length
+        for target in dict.fromkeys(case["bad"] for case in cases)
+        for length in hunt_version(target, [case for case in cases if case["bad"] == target], options)
+    ]
+    print(
+        f"{len(lengths)} of {len(cases)} found; median witness {statistics.median(lengths or [0])} operations"
+    )
+    sys.exit(len(lengths) < (len(cases) if options.only else LEAST_FOUND))
+
+
+if __name__ == "__main__":
+    main()
