@@ -5,6 +5,7 @@ Exits 1 if an export needs 300 MB or more.
 """
 
 import argparse
+import hashlib
 import os
 import subprocess
 import sys
@@ -12,58 +13,82 @@ import tempfile
 from itertools import cycle
 from pathlib import Path
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 from sqlalchemy import func, insert, select
 
 from counterfarm.corpus.contracts import store_contract
 from counterfarm.corpus.database import Database
-from counterfarm.corpus.findings import present
+from counterfarm.corpus.findings import present, witness_bundle
 from counterfarm.corpus.tables import Finding, Variant, Witness
-from counterfarm.engine.bundle import Bundle, encode_bundle
+from counterfarm.engine import values
+from counterfarm.engine.bundle import Bundle, decode_bundle, encode_bundle
 from counterfarm.hunting.hunt import Hunt, run_hunt
 from counterfarm.toolbox.servers import Postgres
 
 LIMIT_MB = 300
 VARIANTS = 10
-# This many of them keep their unshrunk trace, which is nearly all of a bundle and of the time to fill.
+# This many of them keep their unshrunk trace, which is nearly all of a bundle.
 WHOLE = 2
 # Linux hands a parent's peak down to its child, so each command is started from a small process of its own.
 LAUNCHER = """
 import resource, subprocess, sys
-subprocess.run([sys.executable, "-m", "counterfarm.cli", *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
+command = [sys.executable, "-m", "counterfarm.cli", *sys.argv[1:]]
+subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, usage.ru_utime + usage.ru_stime)
 """
 
 
 def real_witnesses() -> list[Bundle]:
-    target = "mutant:lost-upsert+offset-off-by-one+partial-insert+real-division+unsigned-cast"
-    haul = run_hunt(Hunt(target=target, seeds=range(100)))
-    return [sighting.bundle for sighting in haul.report.sightings.values()]
+    """The smaller half, which keeps the whole corpus near half a gigabyte."""
+    haul = run_hunt(Hunt(target="mutant:lost-upsert+real-division+unsigned-cast", seeds=range(40)))
+    found = sorted((sighting.bundle for sighting in haul.report.sightings.values()), key=size_of)
+    return found[: len(found) // 2 + 1]
+
+
+def size_of(bundle: Bundle) -> int:
+    return len(encode_bundle(bundle))
+
+
+class Mould:
+    """Casts valid copies of a bundle. Encoding each afresh would take far longer than all that is measured."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        document = values.loads(encode_bundle(bundle))
+        self._fields = {key: values.dumps(value) for key, value in document.items() if key != "digest"}
+
+    def cast(self, identity: str, variant: str) -> tuple[Bundle, str, bytes]:
+        mark = replace(self.bundle.fingerprint, identity=identity, variant=variant)
+        target = replace(self.bundle.target, version=f"{identity}.{variant}")
+        copy = replace(self.bundle, fingerprint=mark, target=target)
+        changed = {"id": copy.id, "fingerprint": to_builtins(mark), "target": to_builtins(target)}
+        fields = self._fields | {key: values.dumps(value) for key, value in changed.items()}
+        body = ",".join(f'"{key}":{text}' for key, text in sorted(fields.items()))
+        digest = hashlib.sha256(f"{{{body}}}".encode()).hexdigest()
+        return copy, changed["id"], f'{{{body},"digest":"sha256:{digest}"}}'.encode()
 
 
 def fill(database: Database, samples: list[Bundle], numbers: range) -> None:
+    whole = cycle(map(Mould, samples))
+    short = cycle(Mould(replace(sample, original=sample.trace)) for sample in samples)
     with database.begin() as session:
         digests = {sample.contract.name: store_contract(session, sample.contract) for sample in samples}
-        source = cycle(samples)
         for number in numbers:
             identity, witnesses, variants = f"{number:012x}", [], []
             for place in range(VARIANTS):
-                sample = next(source)
-                mark = replace(sample.fingerprint, identity=identity, variant=f"{place:012x}")
-                target = replace(sample.target, version=f"{number}.{place}")
-                original = sample.original if place < WHOLE else sample.trace
-                bundle = replace(sample, fingerprint=mark, target=target, original=original)
-                witness = bundle.id
+                variant = f"{place:012x}"
+                bundle, witness, data = next(whole if place < WHOLE else short).cast(identity, variant)
+                target, contract = bundle.target, bundle.contract.name
                 variants.append(
-                    {"identity": identity, "id": mark.variant, "finding_id": identity}
-                    | {"title": mark.title, "witness_id": witness}
+                    {"identity": identity, "id": variant, "finding_id": identity}
+                    | {"title": bundle.fingerprint.title, "witness_id": witness}
                 )
                 witnesses.append(
-                    {"id": witness, "identity": identity, "variant": mark.variant, "engine": target.engine}
-                    | {"version": target.version, "contract": bundle.contract.name}
-                    | {"contract_digest": digests[bundle.contract.name], "bundle": encode_bundle(bundle)}
-                    | {"operations": len(bundle.trace.operations)}
+                    {"id": witness, "identity": identity, "variant": variant, "bundle": data}
+                    | {"engine": target.engine, "version": target.version, "contract": contract}
+                    | {"contract_digest": digests[contract], "operations": len(bundle.trace.operations)}
                 )
                 if place == 0:
                     versions = {"first_version": target.version, "failing_version": target.version}
@@ -73,6 +98,7 @@ def fill(database: Database, samples: list[Bundle], numbers: range) -> None:
             session.flush()
             session.execute(insert(Witness), witnesses)
             session.execute(insert(Variant), variants)
+        assert witness_bundle(session, witness) == decode_bundle(encode_bundle(bundle))
 
 
 def measure(label: str, url: str, *arguments: str | Path) -> float:

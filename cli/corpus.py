@@ -1,5 +1,6 @@
 """`counterfarm corpus`: make, compare, export and import releases."""
 
+import json
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +10,7 @@ import typer
 
 from ..corpus.releases.comparison import Changes, compare
 from ..corpus.releases.contents import Contents
-from ..corpus.releases.manifest import Selection
+from ..corpus.releases.manifest import Selection, witness_path
 from ..corpus.releases.packing import ARCHIVE_SUFFIXES, stem_of, write_archive, write_release_folder
 from ..engine.errors import InputError
 from ..hunting.sides import is_published
@@ -50,9 +51,10 @@ def _sized(release: Contents) -> str:
 
 def _own_systems(release: Contents) -> list[str]:
     """Systems that are not published, as the best witness of each finding names them."""
-    bundles = (release.witness(finding, finding.variants[0]) for finding in release.findings())
-    sides = (side for bundle in bundles for side in (bundle.target, bundle.reference))
-    return sorted({side.spec for side in sides if not is_published(side.spec)})
+    paths = (witness_path(finding.id, finding.variants[0].witness) for finding in release.findings())
+    bundles = (json.loads(release.read(path)) for path in paths)
+    specs = {bundle[side]["spec"] for bundle in bundles for side in ("target", "reference")}
+    return sorted(spec for spec in specs if not is_published(spec))
 
 
 @app.command()

@@ -6,8 +6,6 @@ from counterfarm.engine.script.reading import SCRIPT_CONTRACT, read_script
 from counterfarm.engine.witness import minimize
 from counterfarm.hunting.sides import open_bench
 
-HOSTILE = '</script><script>window.broken=1</script> """ ``` `${x}` \\ \n-- # */ é'
-
 
 @cache
 def witness(script, target, reference="sqlite"):

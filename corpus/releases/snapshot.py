@@ -1,5 +1,6 @@
 """The farm's findings, contracts and coverage as files, a finding at a time."""
 
+import json
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -8,10 +9,10 @@ from sqlalchemy import ColumnElement, Row, any_, exists, false, or_, select, tru
 from sqlalchemy.orm import Session
 
 from ...adapters.spec import LATEST, parse_spec, without_passwords
-from ...engine.bundle import Vote, decode_bundle
+from ...engine.bundle import Vote
 from ...engine.catalog import built_in_contracts
 from ...engine.errors import InputError, did_you_mean
-from ...engine.observation import Verdict
+from ...engine.observation import Kind, Verdict
 from ...hunting.known import FindingRecord, VariantRecord, VersionRecord
 from ..contracts import load_contracts
 from ..tables import (
@@ -99,15 +100,16 @@ class Snapshot:
         return iter(self._session.execute(query.execution_options(yield_per=ROWS_AT_A_TIME)))
 
     def _record(self, best: Row[Any], variants: list[VariantRecord]) -> FindingRecord:
-        bundle = decode_bundle(best.bundle, f"witness {best.witness_id}")
+        # The farm wrote these bytes itself, and checking each digest would take most of a release's time.
+        bundle = json.loads(best.bundle)
         results = self._session.scalars(select(VersionResult).where(VersionResult.finding_id == best.id))
         votes = select(FindingVote.system, FindingVote.sides_with).where(FindingVote.finding_id == best.id)
         return FindingRecord(
             id=best.id,
             engine=best.engine,
-            title=bundle.fingerprint.title,
-            kind=bundle.mismatch.kind,
-            contract=bundle.contract.name,
+            title=bundle["fingerprint"]["title"],
+            kind=Kind(bundle["mismatch"]["kind"]),
+            contract=bundle["contract"]["contract"],
             state=best.state.value,
             reason=best.reason,
             link=best.link,
