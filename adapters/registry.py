@@ -2,9 +2,11 @@
 
 from pkgutil import resolve_name
 
+from ..engine.relational.transforms import TRANSFORMS
 from ..engine.system import System
 from .adapter import Adapter
 from .spec import Spec, parse_spec
+from .transformed import Transformed
 
 
 def adapter_of(spec: Spec) -> type[Adapter]:
@@ -24,7 +26,9 @@ def resolve(spec: str) -> str:
 def open_system(spec: str, *, slot: int, in_process: bool = False) -> System:
     """Start a system, which the caller closes. No two systems that run at once share a slot."""
     pinned = _pinned(spec)
-    return adapter_of(pinned).open(pinned, slot, in_process=in_process)
+    system = adapter_of(pinned).open(pinned, slot, in_process=in_process)
+    transform = pinned.options.get("transform")
+    return Transformed(system, TRANSFORMS[transform]) if transform else system
 
 
 def versions(name: str) -> list[str]:

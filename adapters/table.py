@@ -36,10 +36,12 @@ CHILD: Options = {"deadline": float, "memory": float}  # In seconds and in MB.
 OWN_CODE: Options = {"instances": float, "scratch": str, **CHILD}
 SWITCH = ("on", "off")
 STORAGE: Options = {"storage": ("memory", "file")}
+TRANSFORM: Options = {"transform": ("no-indexes", "norec", "tlp")}
 SQLITE: Options = {
     "shaken": ("0", "1"),
     "scan": ("forward", "reversed"),
     "automatic_index": SWITCH,
+    **TRANSFORM,
     **STORAGE,
     **CHILD,
 }
@@ -50,17 +52,25 @@ ADAPTERS: dict[str, Entry] = {
         "sqlite:SQLite", Form.RELEASE, "sqlite@3.41.0.0", "SQLite, by apsw's releases from 3.40", SQLITE
     ),
     "turso": Entry(
-        "turso:Turso", Form.RELEASE, "turso@0.8.4", "Turso, by pyturso's releases from 0.3.2", STORAGE | CHILD
+        "turso:Turso",
+        Form.RELEASE,
+        "turso@0.8.4",
+        "Turso, by pyturso's releases from 0.3.2",
+        TRANSFORM | STORAGE | CHILD,
     ),
     "duckdb": Entry(
-        "duckdb:DuckDB", Form.RELEASE, "duckdb@2.0.1", "DuckDB, from 0.9.1", {"optimizer": SWITCH, **CHILD}
+        "duckdb:DuckDB",
+        Form.RELEASE,
+        "duckdb@2.0.1",
+        "DuckDB, from 0.9.1",
+        {"optimizer": SWITCH, **TRANSFORM, **CHILD},
     ),
     "postgres": Entry(
         "postgres:PrivatePostgres",
         Form.RELEASE,
         "postgres@16",
         "A private Postgres server",
-        {"planner": ("default", "alternate"), "deadline": float},
+        {"planner": ("default", "alternate"), **TRANSFORM, "deadline": float},
     ),
     "postgresql": Entry(
         "postgres:PostgresServer",
@@ -85,7 +95,7 @@ ADAPTERS: dict[str, Entry] = {
         Form.CODE,
         "dbapi:MODULE?dialect=sqlite&dsn=TEXT",
         "Any PEP 249 driver",
-        {"dialect": ("sqlite", "postgres", "duckdb"), **CHILD, "dsn": str},
+        {"dialect": ("sqlite", "postgres", "duckdb"), **TRANSFORM, **CHILD, "dsn": str},
     ),
     "python": Entry(
         "calls.python:PythonClass", Form.CODE, "python:MODULE:CLASS", "Your own Python class", OWN_CODE
@@ -105,7 +115,11 @@ ADAPTERS: dict[str, Entry] = {
         "calls.nothing:NoReference", Form.RELEASE, "none", "No reference: a calls contract's invariants alone"
     ),
     "mutant": Entry(
-        "mutant:Mutant", Form.CHOICE, "mutant:stale-cache", "SQLite with planted faults, joined by +", CHILD
+        "mutant:Mutant",
+        Form.CHOICE,
+        "mutant:stale-cache",
+        "SQLite with planted faults, joined by +",
+        TRANSFORM | CHILD,
     ),
 }
 

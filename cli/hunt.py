@@ -1,17 +1,21 @@
 """`counterfarm hunt`."""
 
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
 from ..engine.catalog import find_contract
 from ..engine.errors import InputError
+from ..hunting.differences import read_differences
 from ..hunting.hunt import LAST_SEED, Haul, Hunt, fresh_seeds, run_hunt
+from ..hunting.known import read_known
 from ..hunting.sides import DEFAULT_REFERENCE
 from ..hunting.store import Store
 from ..reports.bounds import conclusion, counted, haul_document
 from ..reports.ci import hunt_report
+from ..reports.display import printable
 from ..reports.terminal import show_bundle
 from .arguments import DEFAULT_OUT, OutOption, parse_seeds
 from .ci import CiOutputs, GithubOption, JunitOption, SummaryOption
@@ -31,11 +35,20 @@ def finish(haul: Haul, store: Store, *, as_json: bool, ci: CiOutputs | None = No
     if as_json:
         print_json(document)
         leave(haul.verdict)
-    for identity, variants in haul.report.findings().items():
+    for identity, variants in haul.findings().items():
         out.print(show_bundle(variants[0].bundle, paths[identity][0]))
-    for known in document["declared"]:
-        seen = counted(known["count"], "time")
-        out.print(f"declared difference, seen {seen}: {known['name']}. {known['reason']} {known['link']}")
+    for finding in document["findings"]:
+        if finding["regressed"]:
+            out.print(f"regressed: {finding['id']} was fixed, and fails again.")
+    for finding in document["known"]:
+        out.print(f"known: {finding['id']}  {printable(finding['title'])}")
+        for path in finding["new_variants"]:
+            out.print(f"  new variant: {path}")
+    for declared in document["declared"]:
+        seen = counted(declared["count"], "time")
+        out.print(
+            f"declared difference, seen {seen}: {declared['name']}. {declared['reason']} {declared['link']}"
+        )
     out.print(conclusion(haul))
     leave(haul.verdict)
 
@@ -64,6 +77,15 @@ def hunt(
     report_declared: Annotated[
         bool, typer.Option("--report-declared", help="Report the differences that a system declares, too.")
     ] = False,
+    differences: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Differences that you intend, to be set aside.")
+    ] = None,
+    known: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Fail only for findings that this folder lacks.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Fail only for witnesses that this system passes.")
+    ] = None,
     folder: OutOption = DEFAULT_OUT,
     github: GithubOption = False,
     summary: SummaryOption = None,
@@ -83,6 +105,9 @@ def hunt(
         jobs=jobs,
         guidance=not no_guidance,
         declared=not report_declared,
+        intended=read_differences(differences) if differences else (),
+        base=base,
+        known=read_known(known) if known else None,
     )
     store, ci = Store(folder), CiOutputs(github, summary, junit)
     with closing(HuntProgress(store)) as progress, catching_interrupts() as interrupted:

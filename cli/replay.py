@@ -13,8 +13,9 @@ from ..engine.witness import replay as replay_trace
 from ..hunting.sides import open_bench
 from ..hunting.store import Store
 from ..hunting.subject import Subject, minimize_subject, read_subject, subject_of
+from ..hunting.votes import votes_on
 from ..reports.bounds import counted
-from ..reports.display import printable
+from ..reports.display import printable, show_votes
 from ..reports.terminal import show_steps
 from .arguments import DEFAULT_OUT, BundleArgument, OutOption, load_bundle, names_a_finding
 from .hunt import finish
@@ -35,16 +36,19 @@ def _subject(place: str, reference: str | None, target: str | None) -> Subject:
     return read_subject(Path(place), reference, target)
 
 
-def _run(subject: Subject, *, quiet: bool) -> tuple[Replay, dict[str, Any]]:
+def _run(subject: Subject, *, quiet: bool, with_votes: bool = False) -> tuple[Replay, dict[str, Any]]:
     with open_bench(subject.reference, subject.target) as bench:
         result = replay_trace(bench, subject.trace, subject.contract)
     reference, target = bench.reference.info, bench.target.info
     mismatch = result.mismatch
+    votes = (
+        votes_on(subject.trace, result.steps, mismatch, reference, target) if with_votes and mismatch else []
+    )
     if not quiet:
         sides = f"{target.label} against {reference.label}"
         if mismatch:
             out.print(show_steps(subject.trace, result.steps, reference.label, target.label))
-            out.print(f"witnessed: {mismatch.kind} in {sides}.")
+            out.print(*show_votes(votes), f"witnessed: {mismatch.kind} in {sides}.", sep="\n")
         elif result.reason:
             out.print(f"inconclusive: {printable(result.reason)}")
         else:
@@ -59,6 +63,7 @@ def _run(subject: Subject, *, quiet: bool) -> tuple[Replay, dict[str, Any]]:
         "statement": mismatch and result.steps[-1].text,
         "expected": mismatch and mismatch.expected,
         "actual": mismatch and mismatch.actual,
+        "votes": votes,
     }
 
 
@@ -66,10 +71,13 @@ def replay(
     file: FileArgument,
     target: TargetOption = None,
     reference: ReferenceOption = None,
+    votes: Annotated[
+        bool, typer.Option("--votes", help="Ask the other engines too. It installs those that are missing.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run a bundle or an SQL script on both systems, and compare every answer."""
-    result, document = _run(_subject(file, reference, target), quiet=as_json)
+    result, document = _run(_subject(file, reference, target), quiet=as_json, with_votes=votes)
     if as_json:
         print_json(document)
     leave(result.verdict)

@@ -17,7 +17,8 @@ generate:
   focus: [join, logic, range, update, delete]
   without:
     [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, trigger,
-     raise, foreign-key, foreign-key-action]
+     raise, foreign-key, foreign-key-action, alter-table, transaction, savepoint, watch, cursor, flipped-exists,
+     nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap]
   values: [int, text, real, blob]
   most_tables: 3
   depth: 3

@@ -16,7 +16,9 @@ generate:
      transaction: 1, index: 2, view: 0.4, trigger: 0.8, alter: 0.5, upkeep: 0.5}
   constructs: [all]
   focus: [update, delete, index]
-  without: [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math]
+  without:
+    [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, watch,
+     cursor, flipped-exists, nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap]
   values: [int, text, real, blob]
   most_tables: 3
   probe_every: 3

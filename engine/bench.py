@@ -8,7 +8,7 @@ from msgspec import Struct
 from .contract import Contract
 from .errors import MachineryError
 from .language import Palette, language_named, plan_of
-from .observation import Mismatch, Observation
+from .observation import Mismatch, Observation, Outcome
 from .oracle import CHECKERS, Judgement, compare
 from .system import Difference, System
 from .trace import Plan, Trace
@@ -35,6 +35,7 @@ class Trial(Struct):
 class Bench:
     """`shaken` holds the reference with every freedom of its own taken the other way, such as row order.
 
+    With a `base`, a mismatch counts only where that system agrees with the reference.
     `clock` reads the CPU seconds of this process and of the systems' own.
     """
 
@@ -44,12 +45,14 @@ class Bench:
         target: System,
         *,
         shaken: System | None = None,
+        base: System | None = None,
         differences: tuple[Difference, ...] = (),
         clock: Callable[[], float] = time.process_time,
     ) -> None:
         self.reference = reference
         self.target = target
         self.shaken = shaken
+        self.base = base
         self.differences = differences
         self.clock = clock
         self.executions = 0
@@ -95,3 +98,16 @@ class Bench:
                 lasting = step.writes or step.probe.startswith("state:")
                 undetermined.update(range(position, len(trial.plan.steps)) if lasting else [position])
         return [mismatch for mismatch in mismatches if mismatch.step not in undetermined]
+
+    def passed_by_base(self, trial: Trial, contract: Contract, mismatches: list[Mismatch]) -> list[Mismatch]:
+        """Those of the trial's mismatches where the base gives the reference's answer."""
+        if self.base is None or not mismatches:
+            return mismatches
+        answers = self.base.run(trial.plan)
+        own = CHECKERS[contract.compare.checker](trial.plan, contract, trial.expected, answers).mismatches
+        wrong = {mismatch.step for mismatch in own}
+        wrong.update(at for at, answer in enumerate(answers) if answer.outcome is Outcome.UNSUPPORTED)
+        steps = trial.plan.steps
+        lasting = (at for at in wrong if steps[at].writes or steps[at].probe.startswith("state:"))
+        end = min(lasting, default=len(answers))
+        return [mismatch for mismatch in mismatches if mismatch.step < end and mismatch.step not in wrong]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from .bundle import Bundle
 from .contract import Contract
 from .language import Palette
+from .pairs import constructs_of
 from .report import Report
 from .suspects import Suspect, suspect_of
 
@@ -25,6 +26,9 @@ MOST_SHIFT = 3.0
 # Bounds the snapshot. Past it, a contract's new states are no longer remembered.
 MOST_STATES = 200_000
 MOST_SUSPECTS = 2000
+# Common constructs hold most bugs, so the other traces keep to the generator's own weights.
+FAVOURED_SHARE = 0.5
+FAVOURED = 12
 
 
 class Yield(Struct, frozen=True):
@@ -35,13 +39,14 @@ class Yield(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    """`Snapshot()` guides nothing. `suspects` is keyed by variant; `yields` and `seen` by contract."""
+    """`Snapshot()` guides nothing. `suspects` is keyed by variant; the last three by contract."""
 
     format: int = SNAPSHOT_FORMAT
     suspects: dict[str, Suspect] = {}
     shrunk: dict[str, int] = {}
     fruitful: dict[str, int] = {}
     yields: dict[str, Yield] = {}
+    companions: dict[str, dict[str, int]] = {}  # With how many others each construct has shared a statement.
     seen: dict[str, frozenset[str]] = {}
 
     def for_search(self) -> "Snapshot":
@@ -69,6 +74,15 @@ class Snapshot(Struct, frozen=True):
                 avoid.add(random.choice(suspect.needs))
         return replace(palette, avoid=frozenset(avoid))
 
+    def favouring(self, palette: Palette, contract: Contract, random: Random) -> Palette:
+        """The palette for one trace: many lean toward constructs that have met few of the others."""
+        met = self.companions.get(contract.name)
+        if not met or random.random() > FAVOURED_SHARE:
+            return palette
+        names = sorted(met.keys() - palette.avoid)
+        weights = [(len(met) - met[name]) ** 2 for name in names]
+        return replace(palette, favour=frozenset(random.choices(names, weights, k=FAVOURED) if names else ()))
+
     def knowing(self, bundles: Sequence[Bundle]) -> "Snapshot":
         """With bugs that are known from elsewhere, such as a folder of open findings."""
         known = {bundle.fingerprint.variant: suspect_of(bundle) for bundle in bundles}
@@ -93,17 +107,21 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
         if variant in suspects:
             suspects[variant] = replace(suspects[variant], sightings=suspects[variant].sightings + count)
 
-    seen, yields = dict(snapshot.seen), dict(snapshot.yields)
+    seen, yields, companions = dict(snapshot.seen), dict(snapshot.yields), dict(snapshot.companions)
     for name, tally in report.tallies.items():
         before = seen.get(name, frozenset())
         fresh = report.features.get(name, set()) - before
         if len(before) >= MOST_STATES:
             fresh = set()
         seen[name] = before | fresh if fresh else before
+        if met := Counter(construct for feature in fresh for construct in constructs_of(feature)):
+            companions[name] = dict(met + Counter(companions.get(name, {})))
         past, fade = yields.get(name, Yield()), 0.5 ** (tally.traces / YIELD_HALF_LIFE)
         news = len(fresh) + STATES_PER_FINDING * new_findings[name]
         yields[name] = Yield(past.news * fade + news, past.traces * fade + tally.traces)
 
     shrunk = dict(Counter(snapshot.shrunk) + report.shrunk)
     fruitful = dict(Counter(snapshot.fruitful) + report.fruitful)
-    return Snapshot(suspects=suspects, shrunk=shrunk, fruitful=fruitful, yields=yields, seen=seen)
+    return Snapshot(
+        suspects=suspects, shrunk=shrunk, fruitful=fruitful, yields=yields, companions=companions, seen=seen
+    )

@@ -52,9 +52,10 @@ class Lab:
         if trial is None or trial.mismatch is None or not accept(trial.mismatch):
             return None
         try:
-            return trial if trial.mismatch in self.bench.determined(trial) else None
+            counted = self.bench.passed_by_base(trial, self.contract, self.bench.determined(trial))
         except MachineryError:
             return None
+        return trial if trial.mismatch in counted else None
 
     def first_failing(self, traces: Iterable[Trace], accept: Accept) -> Trial | None:
         sound = (trace for trace in traces if language_named(trace.language).well_formed(trace))

@@ -17,6 +17,7 @@ class Tally(Struct):
     unsupported: int = 0
     unspecified: int = 0  # Differences that the contract or the row order leaves open.
     mismatches: int = 0
+    on_base: int = 0  # Mismatches that the base of a change does not get right either.
     unshrunk: int = 0  # Mismatches set aside as likely repeats, or for lack of shrinking budget.
     unconfirmed: int = 0  # Mismatches that did not replay, or that time ran out on.
     faults: int = 0  # Traces lost to the farm's own machinery.

@@ -37,8 +37,9 @@ def _run_seed(bench: Bench, contract: Contract, snapshot: Snapshot, seed: int) -
     if palette is None:
         sides = f"{bench.reference.info.label} and {bench.target.info.label}"
         raise InputError(f'the contract "{contract.name}" does not fit {sides}.')
-    if snapshot.suspects:
-        palette = snapshot.steer(palette, Random(f"steer {seed}"))
+    if snapshot.suspects or snapshot.companions:
+        guide = Random(f"steer {seed}")
+        palette = snapshot.favouring(snapshot.steer(palette, guide), contract, guide)
     random = Random(f"{contract.name} {seed}")
     return bench.run(language_named(contract.language).generate(contract, palette, random), contract)
 

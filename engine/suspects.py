@@ -14,7 +14,7 @@ from .tree import SCALARS, walk
 FRAME = SCALARS | {
     *("create_table", "definitions", "definition", "insert", "names", "values", "row", "set", "assign"),
     *("select", "columns", "star", "as", "alias", "from", "table", "source", "on", "where", "column"),
-    *("dump", "watch", "handle", "verbatim", "array", "object", "member"),
+    *("dump", "no_operation", "watch", "handle", "verbatim", "array", "object", "member"),
 }
 
 

@@ -10,6 +10,8 @@ _WRONG_ROWS = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS, Kind.VALUE_DRIFT)
 _PARTICULARS = re.compile(
     r"""'[^']*'|"[^"]*"|`[^`]*`|\b0x[0-9a-f]+|-?\b\d[\d.]*|\b\w+\.\w+\b|(?<=: )\w{1,3}$""", re.IGNORECASE
 )
+# What the generator calls its tables, columns, aliases and indexes.
+_SHORT_NAMES = re.compile(r"\b(id|[a-z]\d*)\b")
 _MESSAGE_LENGTH = 120
 
 
@@ -39,7 +41,7 @@ def symptom_of(mismatch: Mismatch) -> str:
     answers = f"{_answer(mismatch.actual)} for {_answer(mismatch.expected)}"
     # A call's error is known by its name, and its message may quote any argument.
     named = failed.error and failed.error not in iter(ErrorClass)
-    return answers if named else f"{answers}: {plain_message(failed.message)}"
+    return answers if named else f"{answers}: {_SHORT_NAMES.sub('_', plain_message(failed.message))}"
 
 
 def cause_in_message(mismatch: Mismatch) -> str:

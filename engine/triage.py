@@ -55,8 +55,10 @@ class Triage:
 
     def examine(self, trial: Trial, contract: Contract, seed: int) -> None:
         tally = self._report.tallies[contract.name]
-        mismatches = self._bench.determined(trial)
-        tally.unspecified += len(trial.judgement.mismatches) - len(mismatches)
+        determined = self._bench.determined(trial)
+        mismatches = self._bench.passed_by_base(trial, contract, determined)
+        tally.unspecified += len(trial.judgement.mismatches) - len(determined)
+        tally.on_base += len(determined) - len(mismatches)
         tally.mismatches += len(mismatches)
         present = {node.kind for root in trial.plan.trace.nodes for node in walk(root)}
         random = Random(f"triage {seed}")

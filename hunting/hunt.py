@@ -15,10 +15,12 @@ from ..engine.contract import Contract
 from ..engine.errors import MachineryError
 from ..engine.guidance import Snapshot, advance
 from ..engine.observation import Verdict
-from ..engine.report import Report, doubt, verdict_of
+from ..engine.report import Report, Sighting, doubt, verdict_of
 from ..engine.search import BLOCK, blocks
 from ..engine.system import Difference, SystemInfo
+from .gate import recall
 from .jobs import Jobs, ManyJobs, OneJob
+from .known import Known, Standing
 from .sides import DEFAULT_REFERENCE, fitting, open_bench
 
 LAST_SEED = 2**53
@@ -43,7 +45,10 @@ class Hunt(Struct, frozen=True, kw_only=True):
     jobs: int = 1
     guidance: bool = True
     declared: bool = True  # Whether a declared difference is set aside, or is a finding like any other.
-    snapshot: Snapshot = field(default_factory=Snapshot)  # What is known at the start.
+    intended: tuple[Difference, ...] = ()  # The user's own declared differences.
+    base: str | None = None  # Only what this system gets right is looked for.
+    known: Known | None = None  # Only what these findings do not cover is news.
+    snapshot: Snapshot = field(default_factory=Snapshot)  # What guidance knows at the start.
 
 
 class Haul(Struct, kw_only=True):
@@ -57,6 +62,16 @@ class Haul(Struct, kw_only=True):
     report: Report = field(default_factory=Report)
     snapshot: Snapshot = field(default_factory=Snapshot)
     cut_short: str = ""
+    base: SystemInfo | None = None
+    known: Known | None = None
+
+    def standing(self, sighting: Sighting) -> Standing:
+        return self.known.standing(sighting.bundle) if self.known else Standing.NEW
+
+    def findings(self) -> dict[str, list[Sighting]]:
+        """The report's findings that are news."""
+        found = self.report.findings().items()
+        return {name: variants for name, variants in found if any(self.standing(it).fails for it in variants)}
 
     @property
     def doubt(self) -> str:
@@ -64,7 +79,7 @@ class Haul(Struct, kw_only=True):
 
     @property
     def verdict(self) -> Verdict:
-        verdict = verdict_of(self.report.total, bool(self.report.sightings))
+        verdict = verdict_of(self.report.total, bool(self.findings()))
         return Verdict.INCONCLUSIVE if self.cut_short and verdict is Verdict.NO_WITNESS else verdict
 
 
@@ -80,7 +95,7 @@ def _share_out(
     """Reports merge in the order of their seeds. An epoch is guided by all but the one before it."""
     work = enumerate(zip(blocks(hunt.seeds), _epochs(), strict=False))
     upcoming = next(work, None)
-    snapshots = dict.fromkeys((0, 1), hunt.snapshot.for_search())
+    snapshots = dict.fromkeys((0, 1), haul.snapshot.for_search())
     epoch_of: dict[int, int] = {}
     ended: dict[int, Report] = {}
     lessons = Report()
@@ -114,7 +129,9 @@ def run_hunt(
 ) -> Haul:
     """`progress` is called once the systems are open and after each block. The clock starts then too."""
     parse_spec(hunt.target)
-    opener = partial(open_bench, resolve(hunt.reference), resolve(hunt.target), declared=hunt.declared)
+    sides = (resolve(hunt.reference), resolve(hunt.target))
+    base = hunt.base and resolve(hunt.base)
+    opener = partial(open_bench, *sides, declared=hunt.declared, intended=hunt.intended, base=base)
     with ExitStack() as stack:
         bench = stack.enter_context(opener())
         haul = Haul(
@@ -124,8 +141,12 @@ def run_hunt(
             differences=bench.differences,
             first_seed=hunt.seeds.start,
             snapshot=hunt.snapshot,
+            base=bench.base and bench.base.info,
+            known=hunt.known,
         )
         progress(haul)
+        if hunt.known:
+            haul.snapshot = haul.snapshot.knowing(recall(bench, hunt.known, haul.report))
         started = time.monotonic()
 
         def stop() -> bool:

@@ -94,6 +94,13 @@ class Known:
             finding = self._by_identity.setdefault(mark.identity, record_of(bundle))
             self._by_variant.setdefault((mark.identity, mark.variant), finding)
 
+    def also_known_as(self, bundle: Bundle, again: Bundle) -> None:
+        """`again` is the known witness `bundle`, run anew."""
+        finding, mark = self.finding_of(bundle), again.fingerprint
+        assert finding
+        self._by_identity.setdefault(mark.identity, finding)
+        self._by_variant.setdefault((mark.identity, mark.variant), finding)
+
     def finding_of(self, bundle: Bundle) -> FindingRecord | None:
         mark = bundle.fingerprint
         return self._by_variant.get((mark.identity, mark.variant)) or self._by_identity.get(mark.identity)

@@ -12,10 +12,11 @@ from ..engine.bundle import Bundle
 from ..engine.catalog import built_in_contracts
 from ..engine.contract import Contract
 from ..engine.errors import InputError
-from ..engine.system import System
+from ..engine.system import Difference, System
 from .cpu import CpuClock
 
 DEFAULT_REFERENCE = "sqlite"
+_BASE_SLOTS = 1000  # Past those of the sides of the most jobs that a hunt may have.
 _SYNC_ONLY = frozenset({"watch", "user_id"})
 
 
@@ -25,12 +26,24 @@ def _shaken(reference: str) -> str | None:
     if "shaken" not in spec.entry.options:
         return None
     other_way = "0" if spec.options.get("shaken") == "1" else "1"
-    return replace(spec, options={"shaken": other_way}).text
+    kept = {key: value for key, value in spec.options.items() if key == "transform"}
+    return replace(spec, options={"shaken": other_way, **kept}).text
 
 
 @contextmanager
-def open_bench(reference: str, target: str, *, slot: int = 0, declared: bool = True) -> Iterator[Bench]:
-    """Benches that run at once need different slots. Without `declared`, every difference is a finding."""
+def open_bench(
+    reference: str,
+    target: str,
+    *,
+    slot: int = 0,
+    declared: bool = True,
+    intended: tuple[Difference, ...] = (),
+    base: str | None = None,
+) -> Iterator[Bench]:
+    """Benches that run at once need different slots.
+
+    Without `declared`, only the differences that the user has `intended` are no findings.
+    """
     shaken = _shaken(reference)
     parse_spec(target)  # A mistyped target is reported before anything is installed.
     with ExitStack() as stack:
@@ -45,7 +58,8 @@ def open_bench(reference: str, target: str, *, slot: int = 0, declared: bool = T
             ours,
             theirs,
             shaken=side(shaken, 1, trusted=True) if shaken else None,
-            differences=theirs.abilities.differences + ours.abilities.differences if declared else (),
+            base=side(base, _BASE_SLOTS, trusted=False) if base else None,
+            differences=intended + (theirs.abilities.differences + ours.abilities.differences) * declared,
             clock=CpuClock(),
         )
 

@@ -1,37 +1,81 @@
 """Asks other engines a witness's question, to show whether the reference or the target is the odd one out."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
+from msgspec.structs import replace
+
 from ..adapters.registry import open_system
-from ..engine.bundle import Bundle, Vote
+from ..adapters.spec import parse_spec
+from ..engine.bundle import Bundle, StepRecord, Vote
 from ..engine.errors import InputError, MachineryError
 from ..engine.language import language_named, plan_of
-from ..engine.observation import Outcome
+from ..engine.observation import Mismatch, Outcome
 from ..engine.oracle import compare
-from ..engine.system import System
+from ..engine.system import System, SystemInfo
+from ..engine.trace import Trace
+from ..engine.tree import walk
+from .sides import is_published
 
-VOTERS = ("sqlite", "postgres", "duckdb", "turso")
+ENGINES = ("sqlite", "postgres", "duckdb", "turso")
+# Each engine's own ways to plan and scan otherwise.
+_OTHERWISE = {
+    "sqlite": {"scan": "reversed", "automatic_index": "off"},
+    "postgres": {"planner": "alternate"},
+    "duckdb": {"optimizer": "off"},
+}
 
 
-def _vote(voter: System, bundle: Bundle) -> Vote | None:
-    trace, mismatch = bundle.trace, bundle.mismatch
-    if trace.semantics not in voter.abilities.semantics:
+def _voters(ours: SystemInfo, theirs: SystemInfo) -> Iterator[tuple[str, str]]:
+    """Each voter's spec, and what its name lacks."""
+    if is_published(ours.spec):
+        reference = parse_spec(ours.spec)
+        if "transform" in reference.entry.options:
+            options = {**_OTHERWISE.get(reference.name, {}), "transform": "no-indexes"}
+            yield replace(reference, options=options).text, ", planned otherwise"
+    yield from ((name, "") for name in ENGINES if name not in (ours.engine, theirs.engine))
+
+
+def _side_of(voter: System, trace: Trace, steps: Sequence[StepRecord], mismatch: Mismatch) -> str | None:
+    abilities = voter.abilities
+    if trace.language not in abilities.languages or (trace.semantics or "sqlite") not in abilities.semantics:
+        return None
+    if trace.language == "relational" and any(
+        it.kind not in abilities.constructs for root in trace.nodes for it in walk(root)
+    ):
         return None
     plan = plan_of(trace)
     answers = voter.run(plan)[: mismatch.step + 1]
     if len(answers) <= mismatch.step or any(answer.outcome is Outcome.UNSUPPORTED for answer in answers):
         return None
+    # An engine that refuses a step that both sides took is answering another question.
+    if any(
+        step.expected.succeeded > answer.succeeded for step, answer in zip(steps[:-1], answers, strict=False)
+    ):
+        return None
     comparison = language_named(trace.language).comparison(plan.steps[mismatch.step])
     sides = (("reference", mismatch.expected), ("target", mismatch.actual))
-    agreed = (side for side, answer in sides if compare(answer, answers[-1], comparison) is None)
-    return Vote(voter.info.label, next(agreed, "neither"))
+    return next(
+        (side for side, answer in sides if compare(answer, answers[-1], comparison) is None), "neither"
+    )
+
+
+def votes_on(
+    trace: Trace,
+    steps: Sequence[StepRecord],
+    mismatch: Mismatch,
+    reference: SystemInfo,
+    target: SystemInfo,
+    slot: int = 0,
+) -> list[Vote]:
+    """An engine that will not install, or cannot run the witness, has no vote."""
+    votes: list[Vote] = []
+    for spec, remark in _voters(reference, target) if trace.language != "calls" else ():
+        with suppress(InputError, MachineryError), closing(open_system(spec, slot=2 * slot)) as voter:
+            if side := _side_of(voter, trace, steps, mismatch):
+                votes.append(Vote(voter.info.label + remark, side))
+    return votes
 
 
 def gather_votes(bundle: Bundle, *, slot: int = 0) -> list[Vote]:
-    """An engine that will not install, or cannot run the witness, has no vote."""
-    votes = []
-    for name in VOTERS if bundle.trace.language == "relational" else ():
-        if name not in (bundle.reference.engine, bundle.target.engine):
-            with suppress(InputError, MachineryError), closing(open_system(name, slot=2 * slot)) as voter:
-                votes.append(_vote(voter, bundle))
-    return [vote for vote in votes if vote]
+    return votes_on(bundle.trace, bundle.steps, bundle.mismatch, bundle.reference, bundle.target, slot)

@@ -6,6 +6,7 @@ from typing import Any
 from ..engine.observation import Verdict
 from ..engine.report import Sighting
 from ..hunting.hunt import Haul
+from ..hunting.known import Standing
 
 
 def counted(number: int, noun: str) -> str:
@@ -24,6 +25,7 @@ def bounds(haul: Haul) -> str:
     set_aside = {
         "unsupported": total.unsupported,
         "left open by the contract": total.unspecified,
+        f"not passed by {haul.base.label if haul.base else 'base'} either": total.on_base,
         "likely repeats not shrunk": total.unshrunk,
     }
     parts += [f"{number:,} {what}" for what, number in set_aside.items() if number]
@@ -35,12 +37,16 @@ def conclusion(haul: Haul) -> str:
     if haul.verdict is Verdict.INCONCLUSIVE:
         problems = "".join(f"\n  {problem}" for problem in sorted(haul.report.problems)[:3])
         return f"inconclusive: {haul.doubt.rstrip('.')}. {sides}: {bounds(haul)}.{problems}"
-    found = f"{counted(len(haul.report.findings()), 'finding')} in " if haul.report.sightings else ""
-    return f"{haul.verdict}: {found}{sides}. Bounds: {bounds(haul)}."
+    news = len(haul.findings())
+    found = f"{counted(news, 'finding')} in " if news else ""
+    known = len(haul.report.findings()) - news
+    aside = f", {counted(known, 'known finding')} aside" if known else ""
+    return f"{haul.verdict}: {found}{sides}{aside}. Bounds: {bounds(haul)}."
 
 
-def _finding(variants: list[Sighting], paths: list[Path]) -> dict[str, Any]:
+def _finding(haul: Haul, variants: list[Sighting], paths: list[Path]) -> dict[str, Any]:
     best = variants[0].bundle
+    standings = [haul.standing(variant) for variant in variants]
     return {
         "id": best.fingerprint.identity,
         "title": best.fingerprint.title,
@@ -51,12 +57,16 @@ def _finding(variants: list[Sighting], paths: list[Path]) -> dict[str, Any]:
         "cpu_seconds_to_find": round(min(variant.cpu_seconds_to_find for variant in variants), 3),
         "bundle": paths[0],
         "variants": paths,
+        "essentials": best.fingerprint.essentials,
+        "regressed": Standing.REGRESSED in standings,
+        "new_variants": [path for path, it in zip(paths, standings, strict=True) if it is not Standing.KNOWN],
     }
 
 
 def haul_document(haul: Haul, paths: dict[str, list[Path]]) -> dict[str, Any]:
     """What `hunt --json` prints. `paths` holds the files of each finding's variants."""
-    report, total = haul.report, haul.report.total
+    report, total, news = haul.report, haul.report.total, haul.findings()
+    found = {name: _finding(haul, variants, paths[name]) for name, variants in report.findings().items()}
     return {
         "verdict": haul.verdict,
         "reason": haul.doubt if haul.verdict is Verdict.INCONCLUSIVE else "",
@@ -75,7 +85,9 @@ def haul_document(haul: Haul, paths: dict[str, list[Path]]) -> dict[str, Any]:
         "cpu_seconds": round(total.cpu_seconds, 3),
         "repeat_cpu_seconds": round(total.repeat_cpu_seconds, 3),
         "coverage": report.coverage,
-        "findings": [_finding(variants, paths[identity]) for identity, variants in report.findings().items()],
+        "findings": [finding for name, finding in found.items() if name in news],
+        "known": [finding for name, finding in found.items() if name not in news],
+        "on_base": total.on_base,
         "declared": [
             {"name": known.name, "reason": known.reason, "link": known.link, "count": sighting.count}
             for known in haul.differences

@@ -37,7 +37,7 @@ def hunt_report(haul: Haul, paths: Mapping[str, Sequence[Path]]) -> CiReport:
     """A case for each finding, and one for each contract that gave none."""
     summary = conclusion(haul)
     report = CiReport("counterfarm hunt", [], [], ["# Counterfarm hunt", markdown.text(summary)])
-    findings = haul.report.findings()
+    findings = haul.findings()
     for identity, variants in findings.items():
         case, annotation, section = witness_report(variants[0].bundle, paths[identity][0])
         report.cases.append(case)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..engine import values
-from ..engine.bundle import Bundle, StepRecord
+from ..engine.bundle import Bundle, StepRecord, Vote
 from ..engine.observation import Kind, Observation, Outcome
 from ..hunting.sides import is_published
 
@@ -58,6 +58,18 @@ def consequence(bundle: Bundle) -> str:
     if bundle.contract.name == "sync-rules" and bundle.mismatch.kind is Kind.UNEXPECTED_ROWS:
         return "Data is sent to a user who should not have it."
     return ""
+
+
+def reference_is_odd(sides: Sequence[str]) -> bool:
+    """Whether more voters side with the target than with the reference."""
+    return sides.count("target") > sides.count("reference")
+
+
+def show_votes(votes: Sequence[Vote]) -> list[str]:
+    words = {"reference": "agrees with the reference", "target": "agrees with the target"}
+    lines = [f"{vote.system} {words.get(vote.sides_with, 'gives a third answer')}." for vote in votes]
+    odd = reference_is_odd([vote.sides_with for vote in votes])
+    return lines + ["The reference is the odd one out: the fault may be its own."] * odd
 
 
 def shrinkage(bundle: Bundle) -> str:

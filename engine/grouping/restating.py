@@ -101,7 +101,7 @@ def with_state_inserted(trial: Trial) -> Iterator[Trace]:
 
 
 def _inner_tables(trace: Trace) -> Iterator[tuple[Node, Node, tuple[Node, ...]]]:
-    """Each derived table, view and common table of the last operation: its name, its query, its WITH clause."""
+    """Each derived table, view and common table: how it is named, its query, and the WITH clause."""
     last = trace.nodes[-1]
     common = tuple(part for part in last.children if part.kind in ("with", "with_recursive"))
     for part in (part for root in trace.nodes for part in walk(root)):

@@ -8,7 +8,6 @@ from ..bench import Trial
 from ..observation import Kind, Mismatch
 from ..relational.construct import Role
 from ..relational.table import CONSTRUCTS, with_role
-from ..symptom import plain_message
 from ..trace import Trace
 from ..tree import SCALARS, Node, value_of, walk
 from ..value_classes import type_name, value_classes
@@ -45,6 +44,7 @@ _EFFECTS = {
     Kind.CRASH: "crashes",
     Kind.HANG: "hangs",
 }
+MOST_OF_MESSAGE = 120
 _NOUNS = {"integer": "an integer", "real": "a real", "text": "text", "blob": "a blob", "boolean": "a boolean"}
 _SIGNS = {"negate": "unary -", "plus": "unary +", "divide": "division", "modulo": "remainder (%)"}
 # For these the very clause is a better name than its feature's.
@@ -150,12 +150,16 @@ def _subject(trial: Trial) -> str:
     return f"{names[0]} with {_listed(names[1:])}" if names[1:] else names[0]
 
 
+def _first_line(message: str) -> str:
+    return message.strip().partition("\n")[0][:MOST_OF_MESSAGE]
+
+
 def _effect(mismatch: Mismatch) -> str:
     if mismatch.kind is Kind.ERROR_ASYMMETRY:
         if mismatch.actual.succeeded:
-            return f"succeeds where it should fail with: {plain_message(mismatch.expected.message)}"
-        return f"fails with: {plain_message(mismatch.actual.message)}"
-    message = plain_message(mismatch.actual.message)
+            return f"succeeds where it should fail with: {_first_line(mismatch.expected.message)}"
+        return f"fails with: {_first_line(mismatch.actual.message)}"
+    message = _first_line(mismatch.actual.message)
     return _EFFECTS[mismatch.kind] + (f": {message}" if message else "")
 
 

@@ -175,6 +175,7 @@ PROBES = [
     # An SQL engine has no live queries: it answers a watch by running the query again.
     row("watch", "watch", Role.READ, "{0}"),
     row("unwatch", "watch", Role.READ, "SELECT 1 WHERE 1 = 0 /* close {0} */"),
+    row("no_operation", "select", Role.READ, "SELECT 1 WHERE 1 = 0"),
     row("verbatim", "verbatim", Role.WRITE, "{v}"),
 ]
 

@@ -1,8 +1,10 @@
 """A trace while it is being written: its random source, its share of the constructs, and its hints."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from random import Random
 from typing import TypeVar
 
@@ -64,6 +66,7 @@ class Draft:
         self.hot_key = random.randint(1, self.most_rows)
         self.heat = self.pick((0, 0, 0.5, 0.85))
         self.forms: dict[str, tuple[list[tuple[str, tuple[str, ...], str]], list[float]]] = {}
+        self._edges: dict[tuple[str, ...], list[float]] = {}
 
         self.tables: list[Table] = []
         self.views: list[View] = []
@@ -120,12 +123,17 @@ class Draft:
     def maybe(self, construct: str, usually: float) -> bool:
         """Whether to use a construct here. However it is favoured, some statements go without."""
         odds = self.odds.get(construct)
-        return odds is not None and self.roll() < min(usually * odds, max(usually, 0.8))
+        if odds is None:
+            return False
+        roll = self.roll()
+        return roll < usually * odds and (roll < 0.8 or roll < usually)
 
-    def one_of(self, constructs: Sequence[str]) -> str:
+    def one_of(self, constructs: tuple[str, ...]) -> str:
         """One of those that this trace may use, or "". Repeat a name to have it more often."""
-        usable = [name for name in constructs if name in self.odds]
-        return self.random.choices(usable, [self.odds[name] for name in usable])[0] if usable else ""
+        edges = self._edges.get(constructs)
+        if edges is None:
+            edges = self._edges[constructs] = list(accumulate(self.odds.get(name, 0) for name in constructs))
+        return constructs[bisect(edges, self.roll() * edges[-1])] if edges[-1] else ""
 
     def constant(self, type: str) -> Node:
         if self.roll() < self.nulls / 2:

@@ -163,7 +163,7 @@ class LiveQueries:
         about_text = texts and draft.settings.values[0] == "text"
         column = draft.pick(texts if about_text else columns + columns[1:])
         kinds = (*TESTS, *(PATTERNS * 2 if column.type == "text" else ()))
-        kind = draft.one_of([kind for kind in kinds if kind in focus]) or draft.one_of(kinds) or "equal"
+        kind = draft.one_of(tuple(kind for kind in kinds if kind in focus)) or draft.one_of(kinds) or "equal"
         if kind in PATTERNS:
             pattern = draft.pick(draft.pools.of("glob" if "glob" in kind else "pattern"))
             # No query builder has GLOB's sets of characters.

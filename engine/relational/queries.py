@@ -53,7 +53,7 @@ class Queries:
 
     def opened(self, scope: Scope) -> Scope:
         """The scope, with subqueries that may refer to it."""
-        return Scope(scope.terms, scope.keys, lambda type: self._subquery(type, scope))
+        return scope.nesting(lambda type: self._subquery(type, scope))
 
     def some_types(self) -> list[str]:
         return [""] * self._draft.pick((1, 1, 2, 2, 3))

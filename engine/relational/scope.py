@@ -21,18 +21,18 @@ class Term(Struct, frozen=True, gc=False):
     declared: str = ""
 
 
+Subquery = Callable[[str], Node | None]
+
+
 class Scope:
     """`keys` together tell its rows apart, if there are any. `subquery` offers one of a type, or None."""
 
-    def __init__(
-        self,
-        terms: Sequence[Term] = (),
-        keys: tuple[Node, ...] = (),
-        subquery: "Callable[[str], Node | None] | None" = None,
-    ) -> None:
+    __slots__ = ("by_type", "keys", "subquery", "terms", "values")
+
+    def __init__(self, terms: Sequence[Term] = (), keys: tuple[Node, ...] = ()) -> None:
         self.terms = terms
         self.keys = keys
-        self.subquery = subquery
+        self.subquery: Subquery | None = None
         self.values = [term for term in terms if term.node.type != "bool"]
         self.by_type: dict[str, list[Node]] = {}
         for term in terms:
@@ -40,6 +40,12 @@ class Scope:
             self.by_type.setdefault(node.type, []).append(node)
             if node.type in TEXT_TYPES:
                 self.by_type.setdefault("text", []).append(node)
+
+    def nesting(self, subquery: Subquery) -> "Scope":
+        twin = Scope()
+        twin.terms, twin.keys, twin.values, twin.by_type = self.terms, self.keys, self.values, self.by_type
+        twin.subquery = subquery
+        return twin
 
     def joined(self, other: "Scope") -> "Scope":
         keys = self.keys + other.keys if self.keys and other.keys else ()
@@ -51,4 +57,6 @@ EMPTY = Scope()
 
 def qualified(node: Node, alias: str) -> Node:
     """The expression with `alias.` before each of its columns."""
+    if node.kind == "column":
+        return Node("column", node.type, f"{alias}.{node.value}")
     return rewrite(node, lambda n: Node("column", n.type, f"{alias}.{n.value}") if n.kind == "column" else n)

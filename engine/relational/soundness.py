@@ -29,17 +29,17 @@ def sources_of(select: Node) -> list[Node]:
     return [part if position == 0 else part.children[0] for position, part in enumerate(parts)]
 
 
-def _own_parts(node: Node) -> Iterator[Node]:
+def own_parts(node: Node) -> Iterator[Node]:
     """A tree's nodes, less those of the queries inside it."""
     yield node
     for child in node.children:
         if child.kind not in with_role(Role.QUERY):
-            yield from _own_parts(child)
+            yield from own_parts(child)
 
 
 def _summarises(select: Node) -> bool:
     summaries = with_role(Role.AGGREGATE)
-    return any(part.kind in summaries or part.kind == "group_by" for part in _own_parts(select))
+    return any(part.kind in summaries or part.kind == "group_by" for part in own_parts(select))
 
 
 def _keyed_tables(select: Node, order: Node | None) -> list[str] | None:
@@ -106,7 +106,7 @@ def _sound_summary(select: Node) -> bool:
     later = [
         clause for clause in select.children if clause.kind in ("columns", "distinct", "having", "order_by")
     ]
-    parts = [part for clause in later for part in _own_parts(clause)]
+    parts = [part for clause in later for part in own_parts(clause)]
     if any(part.kind == "bare_column" for part in parts):
         extremes = [part.children[0] for part in parts if part.kind in ("min", "max")]
         if [str(part.value).rpartition(".")[2] for part in extremes] != ["id"]:
@@ -135,7 +135,7 @@ def _sound_query(query: Node, keyed: set[str]) -> bool:
         return False
     if query.kind != "select":
         return True
-    for part in _own_parts(query):
+    for part in own_parts(query):
         if part.kind in with_role(Role.WINDOW):
             window = part.children[-1]
             tells_peers_apart = CONSTRUCTS[part.kind].family == "position" or window.child("rows_frame")

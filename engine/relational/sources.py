@@ -100,7 +100,8 @@ def from_clause(
     parts = [first]
     while draft.sources_left > 0 and len(parts) <= MOST_JOINS:
         kind = draft.one_of(JOINS)
-        if not draft.maybe(kind, joining):
+        # After another join, a shared name may already be ambiguous.
+        if not draft.maybe(kind, joining) or (kind == "natural_join" and parts[1:]):
             break
         source, right = _source(draft, tables, derive)
         parts.append(_join(draft, kind, source, scope, right))

@@ -34,10 +34,9 @@ def _summary(draft: Draft, role: Role, scope: Scope, type: str) -> tuple[Term, b
     form = draw_form(draft, type, role)
     if form is None:
         return None
-    plain = Scope(scope.terms)
-    node = applied(draft, form, type, plain, 2 if draft.roll() < 0.3 else 1)
+    node = applied(draft, form, type, scope, 2 if draft.roll() < 0.3 else 1)
     picks = CONSTRUCTS[node.kind].picks
-    exact = is_exact(draft, node.children[0] if picks else node, plain)
+    exact = is_exact(draft, node.children[0] if picks else node, scope)
     return Term(node, exact), exact or not picks
 
 

@@ -1,0 +1,31 @@
+"""A side that rewrites each statement before its system sees it."""
+
+from msgspec.structs import replace
+
+from ..engine.observation import Observation
+from ..engine.relational.transforms import Transform
+from ..engine.system import System
+from ..engine.trace import Plan
+
+
+class Transformed(System):
+    def __init__(self, system: System, transform: Transform) -> None:
+        self._system = system
+        self._rewritten = transform.rewritten
+        self.info = replace(system.info, label=f"{system.info.label} {transform.label}")
+        self.abilities = system.abilities
+
+    def _plan(self, plan: Plan) -> Plan:
+        return Plan(plan.trace, [replace(step, node=self._rewritten(step.node)) for step in plan.steps])
+
+    def run(self, plan: Plan) -> list[Observation]:
+        return self._system.run(self._plan(plan))
+
+    def confirm(self, plan: Plan) -> list[Observation]:
+        return self._system.confirm(self._plan(plan))
+
+    def render(self, plan: Plan) -> list[str]:
+        return self._system.render(self._plan(plan))
+
+    def close(self) -> None:
+        self._system.close()
