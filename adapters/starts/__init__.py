@@ -18,6 +18,7 @@ class Start(Struct, frozen=True):
 
 
 STARTS = {
+    "sync": Start("sync.mjs.txt", "node:{path}", "a sync engine with live queries, in JavaScript"),
     "python": Start("python.py.txt", "python:{module}:System", "a Python class"),
     "node": Start("node.mjs.txt", "node:{path}", "a JavaScript class", needs_contract=True),
     "cmd": Start("cmd.py.txt", "cmd:{path}", "a program in any language", needs_contract=True),

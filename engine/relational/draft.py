@@ -133,7 +133,7 @@ class Draft:
         edges = self._edges.get(constructs)
         if edges is None:
             edges = self._edges[constructs] = list(accumulate(self.odds.get(name, 0) for name in constructs))
-        return constructs[bisect(edges, self.roll() * edges[-1])] if edges[-1] else ""
+        return constructs[bisect(edges, self.roll() * edges[-1])] if edges and edges[-1] else ""
 
     def constant(self, type: str) -> Node:
         if self.roll() < self.nulls / 2:
