@@ -52,7 +52,7 @@ def size_of(bundle: Bundle) -> int:
 
 
 class Mould:
-    """Casts valid copies of a bundle. Encoding each afresh would take far longer than all that is measured."""
+    """Casts valid copies of a bundle. Encoding each afresh would take longer than all that is measured."""
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle

@@ -83,6 +83,7 @@ def _finding_document(each: CheckedFinding) -> dict[str, Any]:
 
 
 def _keep(store: Store, each: CheckedFinding) -> None:
+    store.folder.mkdir(parents=True, exist_ok=True)  # Even with no failure, so that --known can name it.
     for bundle in each.failures:
         store.write(bundle, f"{bundle.fingerprint.identity}-{bundle.fingerprint.variant}")
 

@@ -85,8 +85,8 @@ def archive_chunks(release: Contents, suffix: str = ".tar.gz") -> Iterator[bytes
 
 @contextmanager
 def _staged(place: Path) -> Iterator[Path]:
-    """A name beside `place` to write to, so that a failure leaves nothing half written."""
-    partial = place.with_name(f".{place.name}.{os.getpid()}.part")
+    """A hidden name to write to first, so that a failure leaves nothing half written."""
+    partial = (place if place.is_dir() else place.parent) / f".counterfarm-{os.getpid()}.part"
     try:
         place.parent.mkdir(parents=True, exist_ok=True)
         yield partial

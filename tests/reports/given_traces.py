@@ -9,7 +9,7 @@ from counterfarm.engine.tree import Node, literal
 from counterfarm.engine.witness import confirm
 from counterfarm.hunting.sides import open_bench
 
-HOSTILE = '</script><script>document.title = \'broken\'</script> """ ``` `${x}` \\ \0 \r\n-- # */ \u2028é'
+HOSTILE = '</script><script>document.title = \'broken\'</script> """ ``` `${x}` \\ \r\n-- # */ \u2028é\0'
 
 
 def node(kind, *children, value=None):
@@ -48,5 +48,5 @@ def confirmed(target, contract, *operations, table=TABLE, title="The answer is w
 @cache
 def like_across_lines(target):
     """Every kind of text that could break out of a string, a comment or a page, as data and as the title."""
-    query = select([ID, S], node("where", Node("like", "bool", None, (S, literal("<%é", "pattern")))))
+    query = select([ID, S], node("where", Node("like", "bool", None, (S, literal("<%é%", "pattern")))))
     return confirmed(target, "pattern-matching", insert((1, HOSTILE), (2, "<é")), query, title=HOSTILE)
