@@ -43,6 +43,12 @@ class Summary(Struct):
     left_out: list[LeftOut] = []
 
 
+def _is_left_out(target: RunTarget) -> bool:
+    """The coordinator waits for a worker that can install it, but here all the workers are alike."""
+    refused = bool(target.refusal) and not target.engine
+    return refused or (target.phase is Phase.FAILED and not target.seeds_done)
+
+
 class DemoStory:
     def __init__(self, database: Database, console: Console, address: str) -> None:
         self._database = database
@@ -66,9 +72,7 @@ class DemoStory:
                     self._follow(session, session.get_one(Run, self._run_id))
 
     def _follow(self, session: Session, run: Run) -> None:
-        left_out = [
-            target for target in run.targets if target.phase is Phase.FAILED and not target.seeds_done
-        ]
+        left_out = [target for target in run.targets if _is_left_out(target)]
         searched = [target for target in run.targets if target not in left_out]
         findings = starter_findings(session, run)
         self._tell_targets(searched, left_out)
@@ -78,7 +82,7 @@ class DemoStory:
             Verdict.WITNESSED if findings else run.verdict or Verdict.INCONCLUSIVE,
             [Found(finding.id, finding.title, finding.target) for finding in findings],
             [Searched(target.label, target.verdict, target.seeds_done, target.reason) for target in searched],
-            [LeftOut(target.label, target.reason) for target in left_out],
+            [LeftOut(target.label, target.refusal or target.reason) for target in left_out],
         )
         self.finished = run.state is RunState.FINISHED
 
@@ -92,7 +96,7 @@ class DemoStory:
             doing = "Preparing" if target.phase is Phase.PREPARING else "Searching"
             self._tell_once(f"{doing} {target.label}", "dim")
         for target in left_out:
-            self._tell_once(f"Left out {target.label}: {target.reason}", "yellow")
+            self._tell_once(f"Left out {target.label}: {target.refusal or target.reason}", "yellow")
 
     def _tell_finding(self, session: Session, finding: Finding) -> None:
         """Each engine's first in full. The rest take a line, and the dashboard has them all."""

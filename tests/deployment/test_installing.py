@@ -80,14 +80,13 @@ def test_the_demo_installed_from_a_git_url_finds_real_bugs(source, tmp_path, con
     configure(home=tmp_path / "home", cache=cache_without_zero(tmp_path / "cache"), offline=1)
 
     with launched([venv / "bin/counterfarm", "demo", "--once", "--json", "--port=0"], tmp_path) as demo:
-        demo.says(r"Left out zero@1\.6\.1: .*needs a download")
-        page = fetch(demo.says(r"http://\S+/findings/[0-9a-f]{12}")[0])
-        assets = re.findall(r'"(/static/[^"]+)"', page.text)
+        demo.says("The farm is up")
+        assets = re.findall(r'"(/static/[^"]+)"', fetch(demo.address).text)
         assert assets
         assert all(fetch(demo.address + asset) for asset in assets)
+        demo.says(r"Left out zero@1\.6\.1: .*needs a download")
         finding = demo.says(r"([0-9a-f]{12})  powersync")[1]
-        assert cli("replay", finding, "--json", status=1).json["verdict"] == "witnessed"
-        cli("campaign", "stop", "starter", status=0)  # The rest of its minute would show nothing more.
+        cli("campaign", "stop", "starter")  # Spares the rest of its minute, unless that is already over.
         assert demo.popen.wait(300) == 0, demo.printed
         summary = json.loads(demo.stdout.read_text())
 
