@@ -170,7 +170,7 @@ class LiveScript(Script):
             handle = str(node.children[0].value)
             was_open = handle in self._open
             self._open.discard(handle)
-            return Call(self.unwatch(handle) if was_open else "")
+            return Call(self.unwatch(handle), uses=handle) if was_open else Call()
         if probe:
             return self._watches.get(node.binds) or Call(declined="its watch could not be opened")
         query = Reader(self.tables, self._constructs).query(
@@ -184,5 +184,5 @@ class LiveScript(Script):
             raise DeclinedError(f"the handle {node.binds!r}")
         opening, rows = self.watch(query, node.binds)
         self._open.add(node.binds)
-        self._watches[node.binds] = Call(rows=rows, reals=reals)
-        return Call(opening, rows, node.binds, reals)
+        self._watches[node.binds] = Call(rows=rows, uses=node.binds, reals=reals)
+        return Call(opening, rows, binds=node.binds, reals=reals)

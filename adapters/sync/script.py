@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from ...engine.trace import Plan, Step
 from ...engine.tree import Node
-from ..javascript import IDENTIFIER
+from ..javascript import IDENTIFIER, js_literal
+
+_UNBOUND = js_literal({"name": "Unsupported", "message": "its watch could not be opened"})
 
 
 class DeclinedError(Exception):
@@ -44,12 +46,19 @@ class Call(Struct, frozen=True):
     run: str = ""  # Statements. With `binds`, they are an expression instead, whose value takes that name.
     rows: str = ""  # An expression for what the step observes.
     binds: str = ""
+    uses: str = ""  # A name that an earlier call binds, unless that call failed.
     reals: tuple[int, ...] = ()  # Columns that hold reals, where JavaScript cannot tell 2.0 from 2.
     declined: str = ""
 
     @property
     def statements(self) -> str:
         return f"const {self.binds} = {self.run};" if self.binds else self.run
+
+    @property
+    def function(self) -> str:
+        """For the host, which declares every bound name beforehand."""
+        guard = f"if (!{self.uses}) throw {_UNBOUND};" if self.uses else ""
+        return f"async () => {{ {guard} {self.binds and self.binds + ' = '}{self.run}; return {self.rows}; }}"
 
 
 class Script(ABC):
@@ -96,16 +105,12 @@ class Script(ABC):
         """For `hosts/node/programs.mjs`. A call that repeats, as probes do, is sent once."""
         positions: dict[Call, int] = {}
         steps = [call.declined or positions.setdefault(call, len(positions)) for call in self.calls]
-        functions = (
-            f"async () => {{ {call.binds and call.binds + ' = '}{call.run}; return {call.rows}; }}"
-            for call in positions
-        )
         source = [
             "(async () => {",
             self.setup(),
             *(f"let {name};" for name in {call.binds for call in positions} - {""}),
             f"const close = async () => {{ {' '.join(self.closing())} {self.teardown} }};",
-            f"return {{ close, calls: [{','.join(functions)}] }};",
+            f"return {{ close, calls: [{','.join(call.function for call in positions)}] }};",
             "})",
         ]
         settling = [position for call, position in positions.items() if call.run and self.linger]

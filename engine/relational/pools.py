@@ -18,6 +18,8 @@ EDGE_REALS = (0.1, -0.0, 1e-7, 2.0**53, 2.0**63, -(2.0**63), 1e100, 1e308, float
 CHARACTER_CLASSES = (
     "abz", "ABZ", "abAB", " ", "\n\t\r", "%_", "\\'\"", ".*?[]()^$+|-", "019", "éßñ", "中€～", "😀𝒳",
 )  # fmt: skip
+# The share of alphabets with one character of each of those widths. Drawn class by class, they rarely meet.
+MIXED_WIDTHS = 0.1
 # Engines fold the case of these by design or not at all.
 CAPITALS_BEYOND_ASCII = "ÉÑ"
 LABELS = ("a", "b", "c", "a b", "0")
@@ -64,7 +66,9 @@ class Pools:
 
     def _word(self) -> str:
         random = self._random
-        if not self._alphabet:
+        if not self._alphabet and random.random() < MIXED_WIDTHS:
+            self._alphabet = "a" + "".join(each[-1] for each in CHARACTER_CLASSES[-3:])
+        elif not self._alphabet:
             classes = CHARACTER_CLASSES + (() if self._portable else (CAPITALS_BEYOND_ASCII,))
             drawn = random.sample(classes, random.choice((1, 2, 4)))
             self._alphabet = "ab" + "".join(random.choice(each) for each in drawn for _ in range(2))
