@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from ..engine import values
@@ -49,6 +50,13 @@ class ChildDiedError(Exception):
 
 class DeadlineError(Exception):
     """The child did not answer in time."""
+
+
+def _decode(line: bytes) -> Any:
+    if b"$" not in line:  # With no tagged value in it, the quicker reader will do.
+        with contextlib.suppress(msgspec.DecodeError):
+            return msgspec.json.decode(line)
+    return values.loads(line)
 
 
 class Child:
@@ -92,7 +100,7 @@ class Child:
         deadline = time.monotonic() + seconds
         line = self._next_line(deadline)
         try:
-            message = values.loads(line)
+            message = _decode(line)
         except (ValueError, TypeError, RecursionError):
             message = None
         if not isinstance(message, dict):

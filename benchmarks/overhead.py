@@ -48,10 +48,11 @@ for statements in traces:
             pass
 print(time.process_time() - started)
 """
+KEYS = "; db.execute('PRAGMA foreign_keys=ON').fetchall()"
 DRIVERS = {
-    "sqlite": ("import apsw", "apsw.Connection(':memory:').cursor()"),
-    "dbapi": ("import sqlite3", "sqlite3.connect(':memory:', isolation_level=None).cursor()"),
-    "turso": ("import turso", "turso.connect(':memory:', isolation_level=None).cursor()"),
+    "sqlite": ("import apsw", "apsw.Connection(':memory:').cursor()" + KEYS),
+    "dbapi": ("import sqlite3", "sqlite3.connect(':memory:', isolation_level=None).cursor()" + KEYS),
+    "turso": ("import turso", "turso.connect(':memory:', isolation_level=None).cursor()" + KEYS),
     "duckdb": ("import duckdb", "duckdb.connect(':memory:', config={'threads': 1})"),
     "postgres": (
         "import psycopg; server = psycopg.connect(sys.argv[2], autocommit=True, prepare_threshold=None)",

@@ -19,6 +19,7 @@ INSTRUCTIONS_PER_TICK = 100_000
 HEAP_BYTES = 256 * 1024 * 1024
 
 _FILE_WORDS = ("attach", "vacuum", "pragma")
+_HARMLESS = ("VACUUM", "PRAGMA integrity_check")
 _PROCESS_PRAGMAS = ("temp_store_directory", "data_store_directory", "hard_heap_limit", "soft_heap_limit")
 
 
@@ -50,12 +51,13 @@ class Driver:
 
     def connect(self, request: dict[str, Any]) -> Any:
         # Methods go by their old names, which every release has and the type stubs have dropped.
-        connection: Any = apsw.Connection(self._file or ":memory:")
+        # Few statements repeat, and keeping the rest for reuse costs a fifth of the whole.
+        connection: Any = apsw.Connection(self._file or ":memory:", statementcachesize=0)
         connection.cursor().execute(self._settings)
         connection.limit(apsw.SQLITE_LIMIT_LENGTH, request["bytes"])
         connection.setprogresshandler(self._tick, INSTRUCTIONS_PER_TICK)
         # An authorizer is called for every column of every statement, so only traces that need one get one.
-        text = "".join(request["steps"]).lower()
+        text = "".join([step for step in request["steps"] if step not in _HARMLESS]).lower()
         if any(word in text for word in _FILE_WORDS):
             connection.setauthorizer(_keep_off_files)
         if self._shaker:

@@ -1,11 +1,14 @@
 """Spells a tree in a dialect, from the construct table alone."""
 
+import re
 from functools import cache
 
 from ..tree import Node
 from .construct import Construct
 from .literals import LITERALS, Writer, visible_text
 from .table import CONSTRUCTS
+
+_FIELDS = re.compile(r"\{\d\}")
 
 
 def _writer(construct: Construct, template: str, children: dict[str, Writer]) -> Writer:
@@ -32,7 +35,23 @@ def _writer(construct: Construct, template: str, children: dict[str, Writer]) ->
             return fill(*parts, v=node.value, rest=join(parts[1:]), last=parts[-1]).rstrip()
 
         return split
+    if "{v}" not in template and _FIELDS.findall(template) in (["{0}"], ["{0}", "{1}"]):
+        return _one_or_two(_FIELDS.split(template), children)
     return lambda node: fill(*[children[child.kind](child) for child in node.children], v=node.value)
+
+
+def _one_or_two(pieces: list[str], children: dict[str, Writer]) -> Writer:
+    before, between, after = pieces[0], pieces[1], pieces[-1]
+
+    def one(node: Node) -> str:
+        child = node.children[0]
+        return f"{before}{children[child.kind](child)}{after}"
+
+    def two(node: Node) -> str:
+        left, right = node.children[0], node.children[1]
+        return f"{before}{children[left.kind](left)}{between}{children[right.kind](right)}{after}"
+
+    return one if len(pieces) == 2 else two
 
 
 def _in_parentheses(write: Writer) -> Writer:
