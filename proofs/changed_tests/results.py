@@ -60,12 +60,13 @@ _NOT_DEFINED = re.compile(
     re.MULTILINE,
 )
 _NO_FILE = re.compile(r"ENOENT|No such file|FileNotFound|NoSuchFile")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# Colours, and addresses, which would make each run's receipt another.
+_NOISE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]| at 0x[0-9a-f]{6,}")
 
 
 def classify(result: Result, absent_files: Sequence[str]) -> Result:
     """Keep FAIL only for a behavioural failure. `absent_files` are the names that only head has."""
-    message = _COLOUR.sub("", result.message)
+    message = _NOISE.sub("", result.message)
     state = result.state
     if state in (State.FAIL, State.ERROR) and _TIMED_OUT.search(message):
         state = State.TIMEOUT
