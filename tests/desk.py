@@ -1,0 +1,179 @@
+"""The farm's control plane on real Postgres, stepped by hand, with the test playing the workers."""
+
+import json
+from datetime import timedelta
+from functools import cache
+
+from msgspec.structs import replace
+from sqlalchemy import select, update
+
+from counterfarm.coordinator import crew, leases, progress, recovery
+from counterfarm.coordinator.alerts.sending import record_outcome, take_parcels
+from counterfarm.coordinator.campaign_file import read_campaign
+from counterfarm.coordinator.campaigns import save_campaign, start_campaign
+from counterfarm.coordinator.orders import Enquired, Prepared, Recheck, Replayed, Searched
+from counterfarm.coordinator.results import commit
+from counterfarm.coordinator.shares import top_up
+from counterfarm.corpus.database import now
+from counterfarm.corpus.tables import Finding, Lease, LeaseKind, LeaseState, Run, RunState
+from counterfarm.engine.bundle import short_hash
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.observation import Verdict
+from counterfarm.engine.report import Report, Sighting, Tally
+from counterfarm.engine.script.reading import SCRIPT_CONTRACT, read_script
+from counterfarm.engine.witness import minimize
+from counterfarm.hunting.sides import open_bench
+
+WORKER = "w1"
+
+
+@cache
+def _real_bundle():
+    with open_bench("sqlite", "mutant:real-division") as bench:
+        return minimize(bench, read_script("SELECT 7 / 2;", "script"), SCRIPT_CONTRACT)
+
+
+def bug(name, variant="", version="1.0"):
+    """A real witness, relabelled as a bug of that name in Turso."""
+    real = _real_bundle()
+    mark = replace(
+        real.fingerprint, identity=short_hash(name), variant=short_hash([name, variant]), title=name
+    )
+    target = replace(
+        real.target, engine="turso", version=version, spec=f"turso@{version}", label=f"turso {version}"
+    )
+    contract = replace(find_contract("crud"), invariant=name + variant)  # So that each has an id of its own.
+    return replace(real, fingerprint=mark, target=target, contract=contract)
+
+
+def searched(order, *bundles, seeds=None, features=()):
+    count = len(order.seeds) if seeds is None else seeds
+    sightings = {bundle.fingerprint.variant: Sighting(bundle) for bundle in bundles}
+    tallies = {"crud": Tally(traces=count, operations=count, succeeded=count)}
+    return Searched(
+        Report(seeds_done=count, tallies=tallies, sightings=sightings, features={"crud": set(features)})
+    )
+
+
+class Desk:
+    def __init__(self, database, folder):
+        self.database, self.folder = database, folder
+        self.do(crew.enrol, WORKER)
+
+    def do(self, action, *arguments, **options):
+        with self.database.begin() as session:
+            return action(session, *arguments, **options)
+
+    def rows(self, query):
+        return self.do(lambda session: session.scalars(query).all())
+
+    def change(self, table, *conditions, **values):
+        self.do(lambda session: session.execute(update(table).where(*conditions).values(**values)))
+
+    def add(self, name="nightly", **keys):
+        file = self.folder / "campaign.yaml"
+        defaults = {"targets": ["turso@1.0"], "seeds": "0..20", "votes": False, "bisect": False}
+        file.write_text(json.dumps({"campaign": name, **defaults, **keys}))
+        return self.do(save_campaign, read_campaign(file))
+
+    def start(self, name="nightly", **keys):
+        self.add(name, **keys)
+        return self.do(start_campaign, name).id
+
+    def run(self, run_id):
+        def read(session):
+            run = session.get_one(Run, run_id)
+            session.refresh(run, ["targets"])
+            return run
+
+        return self.do(read)
+
+    def step(self):
+        def round(session):
+            workers = crew.live_workers(session)
+            while lease := recovery.expired_lease(session):
+                recovery.take_back(session, lease)
+            for target in progress.unfinished_targets(session):
+                progress.advance_target(session, target, workers)
+            progress.finish_runs(session)
+            top_up(session, workers)
+
+        self.do(round)
+
+    def waiting(self):
+        query = select(Lease).where(Lease.state == LeaseState.WAITING)
+        return self.rows(query.order_by(Lease.priority, Lease.id))
+
+    def claim(self, worker=WORKER):
+        """The next lease, after a round of the coordinator."""
+        self.step()
+        return next((self.do(leases.claim, lease.id, worker) for lease in self.waiting()), None)
+
+    def commit(self, order, result):
+        return self.do(commit, order.hold, result)
+
+    def die(self, order):
+        self.change(Lease, Lease.id == order.hold.lease, expires_at=Lease.claimed_at - timedelta(seconds=1))
+
+    def prepare(self, order):
+        version = order.target.partition("@")[2]
+        prepared = Prepared(
+            target=order.target,
+            reference="sqlite",
+            label=order.target,
+            engine="turso",
+            version=version,
+            has_releases=True,
+            commit="",
+            ancestors=[],
+            contracts=[find_contract("crud")],
+        )
+        self.commit(order, prepared)
+
+    def searching(self):
+        """The next search lease, once whatever is ahead of it has been prepared."""
+        while (order := self.claim()) and order.kind is LeaseKind.PREPARE:
+            self.prepare(order)
+        return order
+
+    def work(self, order, *bugs, found=True):
+        """Do one lease on a target that has exactly these bugs."""
+        if order.kind is LeaseKind.PREPARE:
+            self.prepare(order)
+        elif order.kind is LeaseKind.SEARCH:
+            self.commit(order, searched(order, *(bugs if found else ())))
+        elif order.kind is LeaseKind.REPLAY:
+            present = {each.fingerprint.variant for each in bugs}
+            replayed = Replayed()
+            for name, variants in order.witnesses.items():
+                failing = next((each for each in variants if each.fingerprint.variant in present), None)
+                replayed.findings[name] = Recheck(
+                    Verdict.WITNESSED if failing else Verdict.NO_WITNESS, "", failing
+                )
+            self.commit(order, replayed)
+        else:
+            self.commit(order, Enquired())
+
+    def finish(self, run_id, *bugs, found=True):
+        for _ in range(200):
+            if order := self.claim():
+                self.work(order, *bugs, found=found)
+            elif (run := self.run(run_id)).state is RunState.FINISHED:
+                return run
+        raise AssertionError("the run does not end")
+
+    def night(self, version, *names, found=True, **keys):
+        """A whole run on a version with these bugs. A name may be a pair of bug and variant."""
+        bugs = [bug(*([name] if isinstance(name, str) else name), version=version) for name in names]
+        return self.finish(self.start(targets=[f"turso@{version}"], **keys), *bugs, found=found)
+
+    def finding(self, name):
+        return self.rows(select(Finding).where(Finding.id == short_hash(name)))[0]
+
+    def send(self, after=timedelta(minutes=1), error=""):
+        """What the sender would send so much later."""
+        time = self.do(now) + after
+        parcels = self.do(take_parcels, time)
+        for parcel in parcels:
+            self.do(record_outcome, parcel, error, time)
+        return parcels
