@@ -27,7 +27,7 @@ DECLINED: Rules = [
 
 SQLITE: Rules = [
     *BOUNDS,
-    (None, r"no query solution"),  # Whether INDEXED BY can be honoured is the planner's own affair.
+    (None, r"no query solution|no such index"),  # Whether INDEXED BY can be honoured is the planner's own affair.
     (None, r"not authorized|authorization denied|no such (function|module|collation)|parser stack overflow"),
     (None, r"no query solution|internal query planner error"),
     (

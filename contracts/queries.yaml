@@ -18,7 +18,8 @@ generate:
   without:
     [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, trigger,
      raise, foreign-key, foreign-key-action, alter-table, transaction, savepoint, watch, cursor, flipped-exists,
-     nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap]
+     nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap,
+     json-iteration]
   values: [int, text, real, blob]
   most_tables: 3
   depth: 3

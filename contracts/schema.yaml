@@ -18,7 +18,8 @@ generate:
   focus: [update, delete, index]
   without:
     [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, watch,
-     cursor, flipped-exists, nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap]
+     cursor, flipped-exists, nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap,
+     json-iteration]
   values: [int, text, real, blob]
   most_tables: 3
   probe_every: 3

@@ -14,15 +14,14 @@ from .known import Known, Standing
 def _still_failing(bench: Bench, known: Known) -> Iterator[tuple[Bundle, Bundle]]:
     """Each known witness that fails on this bench, with the bundle that it makes here."""
     for bundle in known.bundles:
-        palette = bench.palette(bundle.contract)
-        runs_here = (
-            bundle.trace.language in bench.reference.abilities.languages & bench.target.abilities.languages
-        )
-        if runs_here and (palette is None or palette.semantics == bundle.trace.semantics):
-            if trial := failing(bench, bundle.trace, bundle.contract):
-                trial, fingerprint = identify(bench, trial, bundle.contract)
-                if here := confirm(bench, trial, bundle.contract, fingerprint, bundle.original, bundle.seed):
-                    yield bundle, here
+        trace, contract = bundle.trace, bundle.contract
+        sides = (bench.reference.abilities, bench.target.abilities)
+        if all(
+            trace.language in side.languages and trace.semantics in {"", *side.semantics} for side in sides
+        ) and (trial := failing(bench, trace, contract)):
+            trial, fingerprint = identify(bench, trial, contract)
+            if here := confirm(bench, trial, contract, fingerprint, bundle.original, bundle.seed):
+                yield bundle, here
 
 
 def recall(bench: Bench, known: Known, report: Report) -> list[Bundle]:

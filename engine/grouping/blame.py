@@ -46,6 +46,8 @@ _SHARED_ROUTINES = {
 _TEXT_SLOTS = frozenset({"text", *TEXT_TYPES, *CONSTANT_TYPES}) - {"place"}
 _TELLING_TEXT = ("text:newline", "text:non-ascii")
 MOST_PAIRS = 30
+# Further features are mostly what it took to make the planner choose the faulty path. Variants keep them.
+TELLING_FEATURES = 2
 
 
 class Culprit(StrEnum):
@@ -65,11 +67,11 @@ class Blame(Struct, frozen=True):
     oddities: tuple[str, ...] = ()
 
 
-def _oddities(constant: Node, takes_text: bool) -> Iterator[str]:
+def _oddities(constant: Node, wants_text: bool) -> Iterator[str]:
     """The ways in which a value that could not be made plain is odd for its operator."""
     value = value_of(constant)
     if isinstance(value, str):
-        yield from () if takes_text else ("text",)
+        yield from () if wants_text else ("text",)
         yield from (name for name in value_classes(value) if name in _TELLING_TEXT)
     elif constant.kind == "integer":
         assert isinstance(value, int)
@@ -86,7 +88,7 @@ def _constants(trace: Trace) -> list[Node]:
     )
 
 
-def _takes_text(kind: str) -> bool:
+def takes_text(kind: str) -> bool:
     slots = {slot for signature in CONSTRUCTS[kind].signatures for slot in signature.operands}
     return not slots.isdisjoint(_TEXT_SLOTS - {"numeral"}) and kind != "case_of"
 
@@ -97,8 +99,8 @@ def _routine(kind: str) -> str:
 
 
 def _operator_blame(kinds: list[str], constants: list[Node]) -> Blame:
-    takes_text = any(map(_takes_text, kinds))
-    oddities = {name for constant in constants for name in _oddities(constant, takes_text)}
+    wants_text = any(map(takes_text, kinds))
+    oddities = {name for constant in constants for name in _oddities(constant, wants_text)}
     return Blame(Culprit.OPERATOR, tuple(sorted(set(map(_routine, kinds)))), tuple(sorted(oddities)))
 
 
@@ -123,7 +125,7 @@ def _comparison(lab: Lab, trace: Trace, kinds: set[str]) -> Blame | None:
 def _conversion(lab: Lab, trial: Trial, expression: Node, blame: Blame) -> Blame | None:
     """An odd operand may go wrong on its way to the operator: in the cast, or for want of one."""
     trace = trial.plan.trace
-    wants_text = _takes_text(expression.kind)
+    wants_text = takes_text(expression.kind)
     casts = ("cast_text",) if wants_text else ("cast_numeric", "cast_integer", "cast_real")
     foreign = {"real", "blob", "huge"} if wants_text else {"text", "blob"}
     odd = [it for it in _constants(trace) if foreign.intersection(_oddities(it, wants_text))]
@@ -210,7 +212,8 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
     if not is_wrong_data(mismatch):
         cause = cause_in_message(mismatch)
         return Blame(
-            Culprit.MESSAGE, (cause,) if cause else (mismatch.kind, *(features or history(trace)[-1:]))
+            Culprit.MESSAGE,
+            (cause,) if cause else (mismatch.kind, *(features[:TELLING_FEATURES] or history(trace)[-1:])),
         )
     if refused := _failed_on_both(trial):
         return Blame(Culprit.REFUSAL, (refused.kind,))
@@ -221,9 +224,13 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
     if expression:
         return _expression_blame(lab, trial, expression)
     if features:
-        return Blame(Culprit.FEATURES, tuple(features))
+        return Blame(Culprit.FEATURES, tuple(features[:TELLING_FEATURES]))
     asked = trial.plan.steps[mismatch.step].node
     operators = [part.kind for part in walk(asked) if is_scalar(part)]
     if operators and (asked.binds or trace.operations.count(asked) == 1):
         return _operator_blame(operators, _constants(trace))
-    return Blame(Culprit.HISTORY, tuple(history(trace)))
+    return Blame(
+        Culprit.HISTORY,
+        tuple(history(trace)),
+        _operator_blame([], _constants(trace)).oddities if len(trace.operations) == 1 else (),
+    )

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from ..bench import Trial
 from ..lab import Lab
 from ..relational.construct import Role
+from ..relational.expressions import has_column
+from ..relational.simplifying.places import swapped
 from ..relational.table import with_role
 from ..trace import Trace
 from ..tree import SCALARS, Node, literal, paths, put, rewrite, walk
@@ -116,6 +118,18 @@ def isolated_expression(lab: Lab, trial: Trial) -> Trial | None:
         if alone and not alone.shown.probe and alone.plan.steps[alone.shown.step].node.kind == "select":
             return alone
     return None
+
+
+def with_folded_constants(lab: Lab, trace: Trace) -> Trace:
+    """Each expression that reads no column becomes the reference's value for it."""
+    computed = dict.fromkeys(part for root in trace.nodes for part in _topmost(root))
+    for node in (
+        node for node in computed if is_scalar(node) and not has_column(node) and node.type != "bool"
+    ):
+        answer = lab.run(replace(trace, schema=(), operations=(select(node),)))
+        if answer and answer.expected[0].rows:
+            trace = swapped(trace, node, literal(answer.expected[0].rows[0][0], node.type))
+    return trace
 
 
 def with_folded_operand(lab: Lab, trial: Trial) -> Iterator[Trace]:

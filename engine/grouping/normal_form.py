@@ -3,7 +3,7 @@
 from ..bench import Trial
 from ..lab import Accept, Lab, same_symptom
 from ..relational.simplifying import PASSES, PRUNING
-from .isolation import isolated_expression, lone_expression, with_folded_operand
+from .isolation import isolated_expression, lone_expression, with_folded_constants, with_folded_operand
 from .manner import is_wrong_data, pattern_of
 from .nudges import nudges
 from .skeleton import features_of
@@ -55,6 +55,9 @@ def normal_form(lab: Lab, trial: Trial) -> Trial:
     if expression := _as_expression(lab, trial):
         return expression
     trial = lab.simplified(trial, is_wrong_data, PASSES)
+    folded = with_folded_constants(lab, trial.plan.trace)
+    if folded != trial.plan.trace and (plainer := lab.first_failing([folded], is_wrong_data)):
+        trial = lab.simplified(plainer, is_wrong_data, PASSES)
     while (expression := _as_expression(lab, trial)) is None:
         fewer = _with_fewer_features(lab, trial)
         if fewer is None:

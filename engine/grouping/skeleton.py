@@ -5,25 +5,24 @@ from ..relational.table import CONSTRUCTS, with_role
 from ..trace import Trace
 from ..tree import Node, walk
 
-# Families that an engine implements apart, each with its name in a title, the most telling first.
-# Families with one name are one feature.
+# Families that an engine implements apart, each with its name in a title. Those with one name are one feature.
+# The rarer come first: a bug that needs a rare feature and a common one is most likely the rare one's.
 FEATURES = {
     "trigger": "a trigger", "raise": "a trigger",
     "foreign key": "a foreign key", "foreign key action": "a foreign key",
     "alter table": "ALTER TABLE", "reopen": "reopening", "upkeep": "upkeep",
     "upsert": "ON CONFLICT", "conflict clause": "a conflict clause",
     "update from": "UPDATE FROM", "insert from query": "INSERT from a query", "returning": "RETURNING",
-    "window": "a window function", "recursion": "a recursive query", "set operation": "a compound query",
-    "nested rows": "nested rows", "flipped exists": "a flipped EXISTS",
-    "outer join": "an outer join", "using": "USING", "join": "a join",
-    "exists": "EXISTS", "in subquery": "IN with a subquery", "scalar subquery": "a scalar subquery",
-    "offset": "OFFSET", "cursor": "a cursor", "limit": "LIMIT",
-    "grouping": "GROUP BY", "having": "HAVING", "distinct": "DISTINCT", "bare column": "a bare column",
-    "derived table": "a derived table", "cte": "a derived table", "view": "a view",
     "generated column": "a generated column", "expression index": "an expression index",
-    "partial index": "a partial index", "index": "an index", "automatic index": "an index",
-    "collation": "a collation", "row value": "a row value", "table option": "a table option",
-    "parameter": "a parameter", "json iteration": "JSON iteration",
+    "partial index": "a partial index", "collation": "a collation", "row value": "a row value",
+    "window": "a window function", "recursion": "a recursive query", "bare column": "a bare column",
+    "nested rows": "nested rows", "flipped exists": "a flipped EXISTS", "cursor": "a cursor",
+    "grouping": "GROUP BY", "having": "HAVING", "set operation": "a compound query", "outer join": "an outer join",
+    "exists": "a subquery", "in subquery": "a subquery", "scalar subquery": "a scalar subquery",
+    "offset": "OFFSET", "limit": "LIMIT", "distinct": "DISTINCT",
+    "index": "an index", "automatic index": "an index", "using": "USING", "join": "a join",
+    "derived table": "a derived table", "cte": "a derived table", "view": "a view",
+    "table option": "a table option", "parameter": "a parameter", "json iteration": "JSON iteration",
     "ordering": "ORDER BY",
 }  # fmt: skip
 _BY_CONSTRUCT = {
@@ -51,11 +50,23 @@ _IMPLIES = {
     "GROUP BY": (AGGREGATE,),
     "HAVING": (AGGREGATE, "GROUP BY"),
     "a bare column": (AGGREGATE,),
+    "a compound query": ("a derived table",),
     "a unique index": ("an index",),
     "an expression index": ("an index",),
     "a partial index": ("an index",),
 }
-_ORDER = [*dict.fromkeys((*_BY_CONSTRUCT.values(), *FEATURES.values())), AGGREGATE, SEVERAL_JOINS, WHERE]
+
+
+def _ranked() -> list[str]:
+    """What one construct adds to its family ranks just before that family."""
+    names: list[str] = []
+    for family, feature in FEATURES.items():
+        names += (name for kind, name in _BY_CONSTRUCT.items() if CONSTRUCTS[kind].family == family)
+        names += [feature, SEVERAL_JOINS] if family == "join" else [feature]
+    return [*dict.fromkeys(names), AGGREGATE, WHERE]
+
+
+_ORDER = _ranked()
 
 
 def feature_of(node: Node) -> str:

@@ -1,9 +1,10 @@
 """Says in a maintainer's words what a relational witness shows."""
 
+import json
+import math
 import re
 from collections.abc import Sequence
 
-from .. import values
 from ..bench import Trial
 from ..observation import Kind, Mismatch
 from ..relational.construct import Role
@@ -11,7 +12,8 @@ from ..relational.table import CONSTRUCTS, with_role
 from ..trace import Trace
 from ..tree import SCALARS, Node, value_of, walk
 from ..value_classes import type_name, value_classes
-from .blame import Blame, Culprit
+from ..values import Value
+from .blame import Blame, Culprit, takes_text
 from .isolation import is_scalar, lone_expression
 from .manner import differing_cell
 from .skeleton import WHERE, feature_of, skeleton
@@ -48,7 +50,7 @@ MOST_OF_MESSAGE = 120
 _NOUNS = {"integer": "an integer", "real": "a real", "text": "text", "blob": "a blob", "boolean": "a boolean"}
 _SIGNS = {"negate": "unary -", "plus": "unary +", "divide": "division", "modulo": "remainder (%)"}
 # For these the very clause is a better name than its feature's.
-_SPELLED_FAMILIES = ("outer join", "conflict clause", "set operation", "exists", "alter table")
+_SPELLED_FAMILIES = ("outer join", "conflict clause", "set operation", "exists", "in subquery", "alter table")
 
 
 def spoken(kind: str) -> str:
@@ -78,13 +80,15 @@ def _odd_value(trace: Trace, expression: Node | None) -> str:
     by_zero = divisor is not None and (
         divisor.value == 0 if divisor.kind != "column" else "integer:zero" in classes
     )
-    return "a zero divisor" if by_zero else "text" if "text" in classes else ""
+    odd_text = "text" in classes and not (expression and takes_text(expression.kind))
+    return "a zero divisor" if by_zero else "text" if odd_text else ""
 
 
-def _described(value: object, other: object) -> str:
-    if value is None or (isinstance(value, float) and not abs(value) < float("inf")):
-        return "NULL" if value is None else values.tag(value)["$real"]
-    return _NOUNS.get(type_name(value), "JSON") if other is not None or value else repr(value)  # type: ignore[arg-type]
+def _described(value: Value, other: Value) -> str:
+    """Beside NULL, a zero says more than its type does."""
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return "NULL" if value is None else json.dumps(value)
+    return "0" if other is None and value == 0 else _NOUNS.get(type_name(value), "JSON")
 
 
 def _expression_title(trial: Trial, expression: Node, setting: str) -> str:

@@ -99,7 +99,9 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
         for kind in CONSTRUCTS[node.kind].simpler:
             yield place.replaced(replace(node, kind=kind))
             yield swapped(trace, node, replace(node, kind=kind))
-        if node.kind in ("index_descending", "index_expression"):
+        if node.kind == "index_descending" or (
+            node.kind == "index_expression" and not node.children[0].children
+        ):
             yield place.replaced(node.children[0])
         elif node.kind in ("join", "left_join") and node.children[1].kind == "on":
             yield place.replaced(Node("cross_join", "", None, node.children[:1]))

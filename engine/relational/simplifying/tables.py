@@ -51,6 +51,11 @@ def fold_updates(trace: Trace) -> Iterator[Trace]:
         for assignment in assignments if update.kind.startswith(("update", "insert")) else ():
             new = assignment.children[0]
             constants = [new] if new.kind in SCALARS else [literal(0), literal(1), Node("null", new.type)]
+            if new.kind in SCALARS and trace.semantics == "sqlite":
+                names = Node("names", "", None, (Node("column", new.type, assignment.value),))
+                rows = Node("values", "", None, (Node("row", "", None, (new,)),))
+                alone = trace.with_node(later, Node("insert", "", update.value, (names, rows)))
+                yield replace(alone, operations=alone.operations[later - len(trace.schema) :])
             for earlier, insert in enumerate(nodes[:later]):
                 for changed in _with_value(trace, insert, update.value, assignment.value, constants):
                     yield trace.with_node(earlier, changed).with_node(later, None)

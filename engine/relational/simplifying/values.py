@@ -30,6 +30,7 @@ def _plainer(node: Node, any_type: bool) -> Iterator[Value]:
     if isinstance(value, int):
         yield from (abs(value), -1, int(value / 2))
     elif isinstance(value, float):
+        yield from [int(value)] if any_type and value.is_integer() and abs(value) < 2**63 else ()
         yield from (0.0, 1.0, 0.5, abs(value), -1.0)
     elif isinstance(value, bytes):
         yield from (b"", b"a", value[:1], value[1:])
