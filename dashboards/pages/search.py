@@ -27,8 +27,7 @@ def example_targets() -> list[str]:
 @blueprint.get("/coverage")
 def coverage() -> str:
     wanted = from_fields(queries.CoverageFilter, request.args)
-    pairs = queries.searched_pairs(farm())
-    choices = {"target": {pair.engine for pair in pairs}, "contract": {pair.contract for pair in pairs}}
+    choices = dict(zip(("target", "contract"), queries.searched(farm()), strict=True))
     return render_template(
         "coverage.html", wanted=wanted, choices=choices, found=queries.coverage(farm(), wanted)
     )

@@ -1,17 +1,18 @@
 """How far the search has come: states and findings over time, and what it has never reached."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import accumulate
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import ARRAY, DateTime, Text, any_, cast, func, select, true
+from sqlalchemy import ARRAY, ColumnElement, DateTime, Text, any_, cast, exists, func, select, true
 from sqlalchemy.orm import Session
 
 from ...corpus.contracts import load_contracts
 from ...corpus.database import now
-from ...corpus.tables import CoveragePoint, Feature, Finding, StoredContract, Total
+from ...corpus.tables import CoveragePoint, Feature, Finding, Run, RunState, StoredContract, Total
 from ...engine.catalog import built_in_contracts
 from ...engine.contract import Contract
 from ...engine.language import language_named
@@ -19,6 +20,8 @@ from .findings import STANDING, Word
 
 # A line is sampled at this many times, so a year of history costs no more than a night.
 SAMPLES = 48
+
+_TIMES = ARRAY(DateTime(timezone=True))
 
 
 class CoverageFilter(Struct, kw_only=True):
@@ -63,37 +66,66 @@ def _contract_named(session: Session, name: str) -> Contract | None:
     return next(iter(load_contracts(session, digests)), None)
 
 
-def _sample_times(first: datetime, last: datetime) -> list[datetime]:
-    """From just before the first point, so that a line rises from where it stood."""
-    step = max((last - first) / (SAMPLES - 2), timedelta(seconds=1))
-    return [last - step * back for back in reversed(range(SAMPLES)) if last - step * (back - 1) >= first]
+def _sample_times(session: Session, days: int) -> list[datetime]:
+    """One axis for all lines: from just before the first news to the end of the last run."""
+    last = now(session)
+    first = last - timedelta(days=days)
+    if not days:
+        # Points are added in the order of time, so the key finds the first.
+        first_point = select(CoveragePoint.at).order_by(CoveragePoint.id).limit(1)
+        beginnings = (first_point, select(func.min(Finding.first_seen_at)))
+        endings = (
+            select(func.now()).where(exists().where(Run.state == RunState.RUNNING)),
+            select(func.max(Run.finished_at)),
+            select(func.max(Finding.first_seen_at)),
+        )
+        earliest = func.least(last, *(each.scalar_subquery() for each in beginnings))
+        latest = func.greatest(earliest, *(each.scalar_subquery() for each in endings))
+        first, last = session.execute(select(earliest, latest)).one()
+    step = max((last - first) / (SAMPLES - 3), timedelta(seconds=1))
+    return [last - step * back for back in reversed(range(SAMPLES))]
 
 
-def _states_over_time(session: Session, contract: str, engines: list[str], days: int) -> list[Line]:
-    ours = (Total.contract == contract) & Total.engine.in_(engines)
-    its_points = (CoveragePoint.engine == Total.engine) & (CoveragePoint.contract == Total.contract)
-    if days:
-        first, last = now(session) - timedelta(days=days), now(session)
-    else:
-        ends = [
-            end(select(end(CoveragePoint.at)).where(its_points).scalar_subquery())
-            for end in (func.min, func.max)
-        ]
-        first, last = session.execute(select(*ends).select_from(Total).where(ours)).one()
-        if first is None:
-            return []
-    times = _sample_times(first, last)
-    sample = func.unnest(cast(times, ARRAY(DateTime(timezone=True)))).table_valued("at").render_derived()
-    reached = select(CoveragePoint.features).where(its_points, CoveragePoint.at <= sample.c.at)
+def _line(label: str, times: list[datetime], values: Iterable[int]) -> Line:
+    return Line(label, [int(time.timestamp()) for time in times], list(values))
+
+
+def _chosen(table: type[Total] | type[Finding], wanted: CoverageFilter) -> list[ColumnElement[bool]]:
+    equalities = ((table.engine, wanted.target), (table.contract, wanted.contract))
+    return [column == value for column, value in equalities if value]
+
+
+def _states_over_time(
+    session: Session, wanted: CoverageFilter, times: list[datetime]
+) -> dict[str, list[Line]]:
+    """By contract."""
+    sample = func.unnest(cast(times, _TIMES)).table_valued("at").render_derived()
+    reached = select(CoveragePoint.features).where(
+        CoveragePoint.engine == Total.engine,
+        CoveragePoint.contract == Total.contract,
+        CoveragePoint.at <= sample.c.at,
+    )
     by_then = reached.order_by(CoveragePoint.at.desc()).limit(1).scalar_subquery()
     rows = session.execute(
-        select(Total.engine, func.array_agg(func.coalesce(by_then, 0)).aggregate_order_by(sample.c.at))
+        select(Total.contract, Total.engine, func.array_agg(func.coalesce(by_then, 0)))
         .join(sample, true())
-        .where(ours)
-        .group_by(Total.engine)
+        .where(*_chosen(Total, wanted))
+        .group_by(Total.contract, Total.engine)
         .order_by(Total.engine)
     )
-    return [Line(engine, [int(time.timestamp()) for time in times], counts) for engine, counts in rows]
+    lines = defaultdict(list)
+    for contract, engine, counts in rows:
+        lines[contract].append(_line(engine, times, sorted(counts)))  # A count never falls.
+    return lines
+
+
+def _findings_over_time(session: Session, wanted: CoverageFilter, times: list[datetime]) -> list[Line]:
+    bucket = func.width_bucket(Finding.first_seen_at, cast(times[:-1], _TIMES)).label("bucket")
+    counts = select(Finding.engine, bucket, func.count()).where(STANDING, *_chosen(Finding, wanted))
+    found: dict[str, list[int]] = defaultdict(lambda: [0] * len(times))
+    for engine, place, count in session.execute(counts.group_by(Finding.engine, bucket)):
+        found[engine][place] = count
+    return [_line(engine, times, accumulate(found[engine])) for engine in sorted(found)]
 
 
 def _never_reached(session: Session, contract: str, engine: str, aims: list[str]) -> list[str]:
@@ -104,10 +136,11 @@ def _never_reached(session: Session, contract: str, engine: str, aims: list[str]
 
 
 def _contract_coverage(
-    session: Session, name: str, totals: list[Total], wanted: CoverageFilter
+    session: Session, totals: list[Total], lines: list[Line], *, chosen: bool
 ) -> ContractCoverage:
+    name = totals[0].contract
     # A contract aims at thousands of states, so they are checked for one contract at a time.
-    contract = _contract_named(session, name) if wanted.contract else None
+    contract = _contract_named(session, name) if chosen else None
     aims = list(language_named(contract.language).reachable(contract)) if contract else []
     targets = [
         TargetCoverage(
@@ -119,44 +152,29 @@ def _contract_coverage(
         )
         for each in totals
     ]
-    lines = _states_over_time(session, name, [each.engine for each in totals], wanted.days)
     return ContractCoverage(name, len(aims) if contract else None, targets, lines)
 
 
-def _findings_over_time(session: Session, wanted: CoverageFilter) -> list[Line]:
-    chosen = [STANDING]
-    chosen += [Finding.engine == wanted.target] if wanted.target else []
-    chosen += [Finding.contract == wanted.contract] if wanted.contract else []
-    ends = select(func.min(Finding.first_seen_at), func.max(Finding.first_seen_at)).where(*chosen)
-    first, last = session.execute(ends).one()
-    if first is None:
-        return []
-    if wanted.days:
-        first, last = now(session) - timedelta(days=wanted.days), now(session)
-    times = _sample_times(first, last)
-    # Bucket n holds what was found by the n-th time. Its upper bound is excluded, hence the microsecond.
-    bounds = cast([time + timedelta(microseconds=1) for time in times[:-1]], ARRAY(DateTime(timezone=True)))
-    bucket = func.width_bucket(Finding.first_seen_at, bounds).label("bucket")
-    found: dict[str, list[int]] = defaultdict(lambda: [0] * len(times))
-    counts = select(Finding.engine, bucket, func.count()).where(*chosen).group_by(Finding.engine, bucket)
-    for engine, place, count in session.execute(counts):
-        found[engine][place] = count
-    seconds = [int(time.timestamp()) for time in times]
-    return [Line(engine, seconds, list(accumulate(found[engine]))) for engine in sorted(found)]
-
-
-def searched_pairs(session: Session) -> list[Total]:
-    return list(session.scalars(select(Total).order_by(Total.contract, Total.engine)))
+def searched(session: Session) -> tuple[list[str], list[str]]:
+    """The engines and the contracts that have been searched."""
+    pairs = session.execute(select(Total.engine, Total.contract)).all()
+    return sorted({engine for engine, _ in pairs}), sorted({contract for _, contract in pairs})
 
 
 def coverage(session: Session, wanted: CoverageFilter) -> CoverageReport:
     totals: dict[str, list[Total]] = defaultdict(list)
-    for total in searched_pairs(session):
-        if wanted.target in ("", total.engine) and wanted.contract in ("", total.contract):
-            totals[total.contract].append(total)
+    for total in session.scalars(
+        select(Total).where(*_chosen(Total, wanted)).order_by(Total.contract, Total.engine)
+    ):
+        totals[total.contract].append(total)
+    times = _sample_times(session, wanted.days)
+    lines = _states_over_time(session, wanted, times)
     return CoverageReport(
-        findings_over_time=_findings_over_time(session, wanted),
-        contracts=[_contract_coverage(session, name, rows, wanted) for name, rows in totals.items()],
+        findings_over_time=_findings_over_time(session, wanted, times),
+        contracts=[
+            _contract_coverage(session, rows, lines[name], chosen=bool(wanted.contract))
+            for name, rows in totals.items()
+        ],
         never_run=[
             name for name in built_in_contracts() if name not in totals and wanted.contract in ("", name)
         ],

@@ -39,6 +39,8 @@ class Column(Struct):
     against: Annotated[str, Meta(description="The reference, for people.")]
     target: Annotated[str | None, Meta(description="The spec for a live seed; null if it is not published.")]
     reference: str | None
+    run_id: Annotated[int, Meta(description="The latest run of this target.")]
+    run_started_at: datetime
     cells: Annotated[dict[str, Cell], Meta(description="By contract.")]
     unfit: Annotated[list[str], Meta(description="Built-in contracts that do not fit this target.")]
 
@@ -50,7 +52,7 @@ class Matrix(Struct):
 
 def cell_of(target: RunTarget, row: ContractTally, findings: int = 0) -> Cell:
     """The search steers around known bugs, so a quiet run does not clear a version that has findings."""
-    tally = copied(Tally, row)
+    tally = Tally(**{name: getattr(row, name) for name in Tally.__struct_fields__ if hasattr(row, name)})
     verdict = verdict_of(tally, bool(row.witnessed or findings))
     reason = doubt(tally) if verdict is Verdict.INCONCLUSIVE else ""
     if verdict is Verdict.NO_WITNESS and target.verdict is Verdict.INCONCLUSIVE:
@@ -75,35 +77,45 @@ def _latest_targets(session: Session) -> list[RunTarget]:
     return list(session.scalars(chosen.options(joinedload(RunTarget.run), selectinload(RunTarget.tallies))))
 
 
-def _column(target: RunTarget) -> Column:
-    specs = (target.pinned_spec, target.pinned_reference)
-    spec, reference = specs if all(map(is_published, specs)) else (None, None)
-    against = without_passwords(target.run.plan.reference)
-    return Column(target.label, target.engine, target.version, against, spec, reference, {}, [])
+def _column(target: RunTarget, cells: dict[str, Cell], unfit: list[str]) -> Column:
+    published = is_published(target.pinned_spec) and is_published(target.pinned_reference)
+    return copied(
+        Column,
+        target,
+        against=without_passwords(target.run.plan.reference),
+        target=target.pinned_spec if published else None,
+        reference=target.pinned_reference if published else None,
+        run_started_at=target.run.started_at,
+        cells=cells,
+        unfit=unfit,
+    )
+
+
+def _finding_counts(session: Session, targets: list[RunTarget]) -> dict[tuple[str, ...], int]:
+    """By engine, version and contract."""
+    place = (Finding.engine, Finding.failing_version, Finding.contract)
+    ours = Finding.failing_version.in_({target.version for target in targets})
+    counts = select(*place, func.count()).where(STANDING, ours, Finding.state != FindingState.REJECTED)
+    return {tuple(key): count for *key, count in session.execute(counts.group_by(*place))}
 
 
 def matrix(session: Session) -> Matrix:
-    place = (Finding.engine, Finding.failing_version, Finding.contract)
-    counts = (
-        select(*place, func.count()).where(STANDING, Finding.state != FindingState.REJECTED).group_by(*place)
-    )
     targets = _latest_targets(session)
-    counts = counts.where(Finding.failing_version.in_({target.version for target in targets}))
-    findings = {tuple(key): count for *key, count in session.execute(counts)}
+    findings = _finding_counts(session, targets)
     digests = {digest for target in targets for digest in target.contracts}
     named = select(StoredContract.digest, StoredContract.name).where(StoredContract.digest.in_(digests))
     stored = dict(session.execute(named).all())
     columns: dict[tuple[str, str], Column] = {}
     for target in targets:
-        column = columns.setdefault((target.pinned_spec, target.pinned_reference), _column(target))
+        sides = (target.pinned_spec, target.pinned_reference)
+        cells, unfit = (columns[sides].cells, columns[sides].unfit) if sides in columns else ({}, [])
         for row in target.tallies:
             if row.traces or row.witnessed or row.faults:
                 known = findings.get((target.engine, target.version, row.contract), 0)
-                column.cells[row.contract] = cell_of(target, row, known)
+                cells[row.contract] = cell_of(target, row, known)
         if not target.run.plan.contracts:  # It took every contract that fits.
-            column.unfit = sorted(
-                built_in_contracts().keys() - {stored.get(each) for each in target.contracts}
-            )
+            unfit = sorted(built_in_contracts().keys() - map(stored.get, target.contracts))
+        columns[sides] = _column(target, cells, unfit)
     names = {*built_in_contracts(), *(name for column in columns.values() for name in column.cells)}
     return Matrix(sorted(names), sorted(columns.values(), key=lambda column: column.label))
 

@@ -8,7 +8,7 @@ from functools import cache
 
 import httpx
 from msgspec.structs import replace
-from script_witnesses import HOSTILE, division
+from script_witnesses import division
 from sqlalchemy import func
 from waiting import eventually
 
@@ -27,7 +27,9 @@ from counterfarm.hunting.sides import open_bench
 from counterfarm.toolbox.processes import Process
 from counterfarm.toolbox.servers import free_port
 
-AWKWARD = f"{HOSTILE} <img src=x onerror=window.broken=1> \0 ' \u202e"
+AWKWARD = (
+    "</script><script>window.broken=1</script> \"><img src=x onerror=window.broken=1> `${x}` \n\0 ' \u202e"
+)
 
 
 def submit(client, page, action, **fields):
