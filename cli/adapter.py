@@ -56,14 +56,17 @@ def check(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check that an adapter can be trusted to run traces. Exits 1 if it cannot."""
-    info, checks = check_adapter(spec, [find_contract(name) for name in contracts or ()])
+    """Check that an adapter can be trusted, and list the differences that it declares. Exits 1 if not."""
+    system, checks = check_adapter(spec, [find_contract(name) for name in contracts or ()])
+    info, differences = system.info, system.abilities.differences
     passed = all(one.standing is not Standing.FAILED for one in checks)
     if as_json:
-        print_json({"adapter": info.spec, "passed": passed, "checks": checks})
+        print_json({"adapter": info.spec, "passed": passed, "checks": checks, "differences": differences})
     else:
         for one in checks:
             out.print(f"{one.standing:8} {one.name}" + (f": {printable(one.detail)}" if one.detail else ""))
+        for one in differences:
+            out.print(printable(f"declares {one.name}: {one.reason} {one.link}"))
         out.print(f"{printable(info.label)} {'passes' if passed else 'does not pass'} the adapter check.")
     raise typer.Exit(Status.SUCCESS if passed else Status.FAILED)
 

@@ -19,7 +19,7 @@ from ..engine.errors import InputError, MachineryError
 from ..engine.language import language_named, plan_of
 from ..engine.observation import ErrorClass, Observation, Outcome
 from ..engine.oracle import compare
-from ..engine.system import System, SystemInfo
+from ..engine.system import System
 from ..engine.trace import Plan, Trace
 from ..engine.tree import Node, literal
 from .own_systems import check_fit, inferred_contract
@@ -239,11 +239,11 @@ def _check_calls(system: System, contracts: Sequence[Contract]) -> list[Check]:
     return [*checks.values(), _run(run, subject)]
 
 
-def check_adapter(spec: str, contracts: Sequence[Contract] = ()) -> tuple[SystemInfo, list[Check]]:
-    """Without `contracts`, traces come from every built-in one that fits."""
+def check_adapter(spec: str, contracts: Sequence[Contract] = ()) -> tuple[System, list[Check]]:
+    """The system, closed again, and its checks. Without `contracts`, every built-in one that fits is used."""
     with closing(open_system(spec, slot=0)) as system:
         started = Check("it starts and greets", Standing.PASSED)
         if system.abilities.languages == {"calls"}:
-            return system.info, [started, *_check_calls(system, contracts)]
+            return system, [started, *_check_calls(system, contracts)]
         subject = _Subject(system, list(_plans(system, contracts)))
-        return system.info, [started, *(_run(name, subject) for name in CHECKS)]
+        return system, [started, *(_run(name, subject) for name in CHECKS)]

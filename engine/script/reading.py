@@ -99,6 +99,11 @@ def _statements(text: str, name: str) -> Iterator[str]:
         yield text[start:end]
 
 
+def _plain_spaces(found: re.Match[str]) -> str:
+    """A web page indents with no-break spaces, which an engine would read as part of a name."""
+    return found[0].replace("\xa0", " ") if found.lastgroup == "space" else found[0]
+
+
 def read_script(text: str, name: str) -> Trace:
     """The tables that a script opens with are its schema, and the other statements its operations."""
     if len(text) > MAX_SCRIPT_BYTES:
@@ -106,12 +111,12 @@ def read_script(text: str, name: str) -> Trace:
     if "\0" in text:
         raise InputError(f"{name}: not an SQL script: it holds a NUL. Save it as UTF-8 text.")
     text = text.removeprefix("\ufeff")
-    # A file saved with CRLF reads like one saved with LF. In any other, a CR may be the point of a string.
-    if text.count("\r\n") == text.count("\n"):
-        text = text.replace("\r\n", "\n")
+    # A file saved with CRLF or CR reads like one saved with LF. In any other, a CR may be the point of a string.
+    if text.count("\r\n") == text.count("\n") and ("\n" in text or ";\r" in text):
+        text = text.replace("\r\n" if "\n" in text else "\r", "\n")
     if _is_pasted(text) or _FENCE.fullmatch(text.rstrip().rpartition("\n")[2]):
         text = "\n".join(_typed(_unfenced(text.split("\n"))))
-    statements = list(_statements(text, name))
+    statements = [TOKEN.sub(_plain_spaces, statement) for statement in _statements(text, name)]
     if not statements:
         raise InputError(f"{name}: the file holds no SQL statement.")
     if len(statements) > MAX_STATEMENTS:

@@ -19,13 +19,15 @@ def statements(text):
     [
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "-- Old Mac\r" + CLEAN.replace("\n", "\r"),
+        CLEAN.replace(" ", "\xa0"),
         "-- It's a bug; see below\n/* one; two */\n.mode box\n\n" + CLEAN.rstrip(";\n") + " -- wrong",
         f"It's wrong here:\n\n```sql\n{CLEAN}```\n\nThat's all.",
         "SQLite version 3.41.0\n"
         + "".join(f"sqlite> {text};\n".replace("\n ", "\n   ...>  ") for text in STATEMENTS)
         + "x;--y\nsqlite> ",
     ],
-    ids=["clean", "windows", "comments", "markdown", "transcript"],
+    ids=["clean", "windows", "cr", "web-page", "comments", "markdown", "transcript"],
 )
 def test_a_script_reads_the_same_however_it_was_pasted(pasted):
     assert statements(pasted) == STATEMENTS
