@@ -35,10 +35,6 @@ class Alignment(Struct, frozen=True):
     pairs: list[Pair]
     left_out: int
 
-    @property
-    def width(self) -> int:
-        return max((len(pair.expected or pair.actual or ()) for pair in self.pairs), default=0)
-
 
 def _pair(expected: Row | None, actual: Row | None, comparison: Comparison) -> Pair:
     if expected is None or actual is None:

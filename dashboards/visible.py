@@ -75,12 +75,13 @@ def visible_lines(text: str) -> Markup:
 
 
 def visible_code(text: str, language: str) -> Markup:
-    """A statement, highlighted. A line break is marked only inside a string, where it is data."""
+    """A statement, highlighted. A line break is marked only between quotes, where it is data."""
     parts = []
     # Unlike get_tokens, this leaves CR and a byte order mark where they are.
     for _, token, piece in _LEXERS.get(language, _LEXERS["calls"]).get_tokens_unprocessed(text[:MAX_SHOWN]):
         name = next((name for family, name in _TOKEN_CLASSES.items() if token in family), "")
-        shown = _marked(piece, _NOT_PLAIN, keep_lines=True) if name == "string" else visible_lines(piece)
+        data = name == "string" and token is not Token.String.Backtick
+        shown = _marked(piece, _NOT_PLAIN, keep_lines=True) if data else visible_lines(piece)
         parts.append(Markup('<span class="{}">{}</span>').format(name, shown) if name else shown)
     return Markup().join(parts) + _rest(text)
 

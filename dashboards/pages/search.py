@@ -21,7 +21,8 @@ blueprint = Blueprint("search", __name__)
 
 @blueprint.app_template_global()
 def example_targets() -> list[str]:
-    return [entry.example for entry in ADAPTERS.values() if is_published(entry.example)]
+    examples = (entry.example.partition("?")[0] for entry in ADAPTERS.values())
+    return [example for example in examples if "@" in example and is_published(example)]
 
 
 @blueprint.get("/coverage")
