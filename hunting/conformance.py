@@ -240,7 +240,7 @@ def _check_calls(system: System, contracts: Sequence[Contract]) -> list[Check]:
 
 
 def check_adapter(spec: str, contracts: Sequence[Contract] = ()) -> tuple[System, list[Check]]:
-    """The system, closed again, and its checks. Without `contracts`, every built-in one that fits is used."""
+    """The system, closed again, and its checks. Without `contracts`, all that fit are used."""
     with closing(open_system(spec, slot=0)) as system:
         started = Check("it starts and greets", Standing.PASSED)
         if system.abilities.languages == {"calls"}:

@@ -111,7 +111,7 @@ def read_script(text: str, name: str) -> Trace:
     if "\0" in text:
         raise InputError(f"{name}: not an SQL script: it holds a NUL. Save it as UTF-8 text.")
     text = text.removeprefix("\ufeff")
-    # A file saved with CRLF or CR reads like one saved with LF. In any other, a CR may be the point of a string.
+    # A file saved with CRLF or CR reads like one with LF. In any other, a CR may be the point of a string.
     if text.count("\r\n") == text.count("\n") and ("\n" in text or ";\r" in text):
         text = text.replace("\r\n" if "\n" in text else "\r", "\n")
     if _is_pasted(text) or _FENCE.fullmatch(text.rstrip().rpartition("\n")[2]):

@@ -61,7 +61,8 @@ def test_savepoints_survive_the_guard_around_each_statement(systems):
     script = """
         CREATE TABLE t (id BIGINT PRIMARY KEY);
         BEGIN; INSERT INTO t VALUES (1); SAVEPOINT a; INSERT INTO t VALUES (2); INSERT INTO t VALUES (2);
-        ROLLBACK TO a; INSERT INTO t VALUES (3); RELEASE a; ROLLBACK TO a; COMMIT; SELECT id FROM t ORDER BY id
+        ROLLBACK TO a; INSERT INTO t VALUES (3); RELEASE a; ROLLBACK TO a; COMMIT;
+        SELECT id FROM t ORDER BY id
     """
     assert rows(systems("postgres"), script) == rows(systems("sqlite"), script) == [(1,), (3,)]
 

@@ -117,8 +117,8 @@ def test_the_next_run_removes_what_a_killed_one_left_and_spares_a_live_one(their
 
     def sessions():
         with psycopg.connect(their_postgres) as connection:
-            query = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND usename IS NOT NULL"
-            return connection.execute(query).fetchone()[0]
+            query = "SELECT count(*) FROM pg_stat_activity WHERE usesysid > 0 AND datname = %s"
+            return connection.execute(query, [connection.info.dbname]).fetchone()[0]
 
     with subprocess.Popen([*cli.command, "hunt", "--target", their_postgres], cwd=cli.folder) as killed:
         eventually(schemas)
