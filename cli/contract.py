@@ -6,6 +6,7 @@ import typer
 
 from ..engine.catalog import built_in_contracts, find_contract
 from ..engine.contract import Contract
+from .contract_new import new
 from .output import JsonOption, out, print_json, print_table
 
 app = typer.Typer()
@@ -50,3 +51,6 @@ def check(
         out.print(f"{contract.name}, version {contract.version}, is valid.\n  {contract.invariant.strip()}")
         for assumption in contract.assumptions:
             out.print(f"  Assumes: {assumption}")
+
+
+app.command()(new)

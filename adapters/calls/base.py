@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from ...engine import values
-from ...engine.calls import pools
 from ...engine.calls.declarations import catalogue_of
 from ...engine.calls.nodes import field_path, name_of, show_call, style_of
 from ...engine.calls.steadiness import sample_plans
@@ -17,7 +16,6 @@ from ...engine.observation import Observation, Outcome
 from ...engine.system import Abilities, SystemInfo
 from ...engine.trace import Plan
 from ...engine.tree import value_of
-from ...toolbox.settings import settings
 from ..adapter import Adapter
 from ..child import Launch
 from ..environment import callers_environment
@@ -32,9 +30,6 @@ DEADLINE_SECONDS = 5.0
 
 class CallsAdapter(Adapter):
     abilities = Abilities(frozenset({"calls"}))
-
-    def __init__(self, spec: Spec, slot: int) -> None:
-        pools.keep_tables_in(settings().cache / "hypothesis")
 
     def render(self, plan: Plan) -> list[str]:
         return plan.spell(show_call)

@@ -14,7 +14,6 @@ _ON_STANDARD_STREAMS = ("/bin/sh", "-c", 'exec "$@" <&3 >&3 3>&-', "counterfarm"
 
 class Command(HostedCalls):
     def __init__(self, spec: Spec, slot: int) -> None:
-        super().__init__(spec, slot)
         try:
             words = [spec.address] if Path(spec.address).is_file() else shlex.split(spec.address)
         except ValueError as error:

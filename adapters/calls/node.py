@@ -16,7 +16,6 @@ def file_and_export(spec: Spec) -> tuple[str, str]:
 
 class NodeCalls(HostedCalls):
     def __init__(self, spec: Spec, slot: int) -> None:
-        super().__init__(spec, slot)
         written, name = file_and_export(spec)
         file = Path(written).expanduser().resolve()
         if not file.is_file():

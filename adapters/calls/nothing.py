@@ -11,7 +11,6 @@ from .base import CallsAdapter
 
 class NoReference(CallsAdapter):
     def __init__(self, spec: Spec, slot: int) -> None:
-        super().__init__(spec, slot)
         if spec.version or spec.path:
             raise InputError(f"{spec}: write none, with no version.")
         self.info = SystemInfo("none", "", "none", "the contract")

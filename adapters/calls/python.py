@@ -40,7 +40,6 @@ def _misfit(operation: Operation, method: Method) -> str:
 
 class PythonClass(HostedCalls):
     def __init__(self, spec: Spec, slot: int) -> None:
-        super().__init__(spec, slot)
         module, name = module_and_class(spec)
         # A test runner puts folders on this path that PYTHONPATH does not name.
         hello = {"module": module, "class": name, "path": sys.path}

@@ -45,7 +45,6 @@ def request_text(call: Node) -> str:
 
 class Service(CallsAdapter):
     def __init__(self, spec: Spec, slot: int) -> None:
-        super().__init__(spec, slot)
         self._address = address = address_of(spec)
         self._turns = Turns(address.base, slot, address.instances)
         seat = self._turns.seat

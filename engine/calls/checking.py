@@ -14,6 +14,7 @@ from ..errors import InputError, did_you_mean
 from .declarations import Declarations, Operation, Schema, Style, handle_in
 from .routes import check_query, parse_route
 from .schemas import check_schema, inlined, keywords
+from .shapes import shape_of
 
 SECTIONS = ("operations", "probes", "invariants")
 
@@ -90,6 +91,8 @@ class _Checker:
                 if handle_in(written) and len(written) > 1:
                     raise InputError("an argument that takes a handle has no other keys.")
                 arguments[key] = written if handle_in(written) else self.schema(written)
+                if not handle_in(written):
+                    shape_of(arguments[key])
         with self.at(*place, "expect"):
             expect = None if operation.expect is None else self.schema(operation.expect)
         operation = replace(operation, arguments=arguments, expect=expect, order=tuple(operation.names))

@@ -40,7 +40,7 @@ class Matcher:
     def __init__(self, rules: Compare) -> None:
         self._rules = rules
         self._bound: set[tuple[Any, Any]] = set()  # By handles. Such a pair agrees wherever it is met.
-        self._renamed: dict[tuple[str, Any], Any] = {}  # At places listed under `ids`, by their last key.
+        self._renamed: dict[Any, Any] = {}  # At places listed under `ids`, both ways, by their last key.
         self.where: Place = ()  # The place of the latest difference.
 
     def bind(self, expected: Any, actual: Any) -> None:
@@ -68,7 +68,9 @@ class Matcher:
             if (expected, actual) in self._bound:
                 return True
             if covers(self._rules.ids, place):
-                return self._renamed.setdefault((place[-1], expected), actual) == actual
+                ours, theirs = (place[-1], "ours", expected), (place[-1], "theirs", actual)
+                renamed = self._renamed
+                return renamed.setdefault(ours, theirs) == theirs and renamed.setdefault(theirs, ours) == ours
         if broad_type(expected) != broad_type(actual):
             return False
         if expected == actual or covers(self._rules.loose, place):

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from functools import lru_cache
-from pathlib import Path
 from random import Random
 from typing import Any
 
 from msgspec import Struct
+from platformdirs import user_cache_path
 
 from ..errors import InputError
 from ..tree import Node, literal, value_of
@@ -59,8 +59,6 @@ _FORMATTED = {
 # A system may connect to an address that it is given, so these keep to ones reserved for examples.
 _ADDRESSES = frozenset({"email", "hostname", "uri", "ipv4", "ipv6"})
 
-_storage: Path | None = None
-
 
 class Pool(Struct, frozen=True):
     """`plain` is never empty, and starts with the simplest value."""
@@ -70,18 +68,13 @@ class Pool(Struct, frozen=True):
     drawn: tuple[Node, ...]
 
 
-def keep_tables_in(folder: Path) -> None:
-    """Hypothesis spends seconds on its Unicode tables, and would save them in the user's own folder."""
-    global _storage
-    _storage = folder
-
-
 @contextmanager
 def _hypothesis_at_home() -> Iterator[None]:
+    """Hypothesis spends seconds on its Unicode tables, and would save them in every folder where it runs."""
     from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 
     usual = storage_directory(intent_to_write=False).path
-    set_hypothesis_home_dir(_storage or usual)
+    set_hypothesis_home_dir(user_cache_path("counterfarm") / "hypothesis")
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

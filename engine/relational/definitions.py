@@ -170,19 +170,19 @@ def drawn_table(draft: Draft) -> Node:
     )
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     return name if re.fullmatch(r"[a-z_][a-z0-9_]*", name) and name.upper() not in _RESERVED else f'"{name}"'
 
 
 def given_table(draft: Draft, given: GivenTable) -> Node:
-    table = Table(_identifier(given.name), [])
+    table = Table(identifier(given.name), [])
     keys = [column for column in given.columns if column.primary_key]
     definitions: list[Node] = []
     for wanted in given.columns:
         type = "text" if draft.portable and wanted.type not in ("int", "real") else wanted.type
         kind = USUAL_TYPES.get(type, "type_text")
         column = Column(
-            _identifier(wanted.name),
+            identifier(wanted.name),
             type,
             f"{kind} ",
             kind != "type_blob",

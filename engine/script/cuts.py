@@ -149,7 +149,7 @@ def constants(statement: str) -> Iterator[Cut]:
 
 
 def _with_text(node: Node, text: str) -> Node:
-    return Node(node.kind, node.type, text)
+    return replace(node, value=text)
 
 
 def _whole(statement: str) -> bool:

@@ -1,26 +1,30 @@
-"""Scripts as a language. They are read from files, never generated."""
+"""Scripts as a language. They are read from files, or generated around the statements of a contract."""
 
 from collections.abc import Sequence
 from random import Random
 
+import msgspec
+from msgspec.structs import replace
+
 from ..contract import Contract
 from ..documents import Document
-from ..errors import InputError
 from ..language import Comparison, Language, Palette, Pass
 from ..trace import Step, Trace
 from ..tree import Node
+from . import nearby
 from .cuts import PASSES
 from .statements import traits
-
-_NOT_GENERATED = "scripts cannot be generated. Run one with counterfarm replay FILE.sql."
 
 
 class Script(Language):
     def check(self, contract: Contract, document: Document) -> Contract:
-        raise document.error(("language",), _NOT_GENERATED)
+        settings = document.convert(contract.generate, nearby.Nearby, ("generate",))
+        if not (settings.start or settings.queries):
+            raise document.error(("language",), "a script contract needs statements under start or queries.")
+        return replace(contract, generate=msgspec.json.decode(msgspec.json.encode(settings)))
 
     def generate(self, contract: Contract, palette: Palette, random: Random) -> Trace:
-        raise InputError(_NOT_GENERATED)
+        return nearby.generate(msgspec.convert(contract.generate, nearby.Nearby), palette.avoid, random)
 
     def steps(self, trace: Trace) -> list[Step]:
         known = [traits(str(node.value)) for node in trace.nodes]

@@ -91,3 +91,28 @@ def test_a_perl_program_on_the_line_protocol(cli, tmp_path):
     shown(cli, *hunt, "cmd:./settings.pl", status=1)
     assert calls_of(only_witness(tmp_path)) == (["set"], ["get"])
     shown(cli, *hunt, "cmd:./settings.pl --repaired", "--jobs", 2, status=0)
+
+
+def test_a_schema_moved_from_sqlite_to_postgres(cli, tmp_path):
+    copy_example("migration", tmp_path)
+    for name in ("queries", "repaired_queries"):
+        shown(
+            cli,
+            "contract",
+            "new",
+            "--from",
+            "schema.sql",
+            "--from",
+            f"{name}.sql",
+            "--out",
+            f"{name}.yaml",
+            status=0,
+        )
+    hunt = ("hunt", "--reference", "sqlite", "--target", "postgres", "--seeds", "0..20", "--contract")
+
+    shown(cli, *hunt, "queries.yaml", status=1)
+    witnesses = [read_bundle(path) for path in (tmp_path / "witnesses").glob("*.json")]
+    like, order = sorted(bundle.steps[-1].text for bundle in witnesses)
+    assert "LIKE" in like
+    assert "ORDER BY shipped_on" in order
+    shown(cli, *hunt, "repaired_queries.yaml", "--jobs", 2, status=0)

@@ -1,0 +1,207 @@
+"""A calls contract from an OpenAPI file, of version 3 or 2."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..calls.declarations import Schema
+from ..calls.routes import parse_route
+from ..calls.schemas import pointed_at
+from ..errors import InputError
+from .draft import Draft
+from .openapi_schemas import json_schema
+
+METHODS = ("get", "post", "put", "patch", "delete")
+_RESET = re.compile(r"/[_-]*reset[_-]*/?$", re.IGNORECASE)
+_TIMES = ("date-time", "date", "time")
+
+
+def _identifier(text: str) -> str:
+    return re.sub(r"^[\W\d_]+|\W+$", "", re.sub(r"[^A-Za-z0-9]+", "_", text)).strip("_")[:60]
+
+
+def _fields(schema: Any) -> Iterator[tuple[str, Schema]]:
+    """Every named field of a schema, at any depth."""
+    if isinstance(schema, dict):
+        yield from ((k, v) for k, v in schema.get("properties", {}).items() if isinstance(v, dict))
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        yield from _fields(part)
+
+
+def _is_time(schema: Schema) -> bool:
+    return any(part.get("format") in _TIMES for part in (schema, *schema.get("anyOf", ())))
+
+
+class _Endpoint:
+    """Raises InputError, with the reason, for one that cannot be called."""
+
+    def __init__(self, root: dict[str, Any], method: str, path: str, item: dict[str, Any]) -> None:
+        self._root, self.method, self.path = root, method.upper(), path
+        self.described = self._followed(item[method])
+        self.arguments: dict[str, Schema] = {}
+        self.optional: list[str] = []
+        self.notes: list[str] = []
+        self.binds = self._body = ""
+        self._query: list[str] = []
+        given = map(self._followed, (*item.get("parameters", ()), *self.described.get("parameters", ())))
+        parameters = {(it["in"], it["name"]): it for it in given}
+        for parameter in sorted(parameters.values(), key=lambda it: it["in"] == "body"):
+            self._add_parameter(parameter)
+        if body := self._followed(self.described.get("requestBody", {})):
+            self._add_body(self._json_in(body))
+        if missing := set(parse_route(self.route).in_path) - self.arguments.keys():
+            raise InputError(f"its parameter {min(missing)} is not described")
+        self.result = self._result()
+
+    @property
+    def route(self) -> str:
+        query = "&".join(f"{name}={{{name}}}" for name in self._query) if self.method != "GET" else ""
+        return f"{self.method} {self.path}{'?' * bool(query)}{query}{self._body}"
+
+    def _followed(self, part: dict[str, Any]) -> dict[str, Any]:
+        return pointed_at(part["$ref"], self._root) if "$ref" in part else part
+
+    def _json_in(self, message: dict[str, Any]) -> Any:
+        contents = (
+            it or {} for kind, it in message.get("content", {}).items() if "json" in kind or kind == "*/*"
+        )
+        return next((it.get("schema", {}) for it in contents), message.get("schema"))
+
+    def _add(self, name: str, schema: Schema, *, required: bool) -> None:
+        self.arguments[name] = schema
+        self.optional += [] if required else [name]
+
+    def _add_parameter(self, parameter: dict[str, Any]) -> None:
+        name, place, required = parameter["name"], parameter["in"], parameter.get("required", False)
+        if place == "body":
+            self._add_body(parameter.get("schema"))
+        elif place == "formData":
+            raise InputError("its body is a form")
+        elif place in ("path", "query") and name not in self.arguments:
+            schema = json_schema(parameter.get("schema", parameter), self._root, without="readOnly")
+            self._add(name, schema, required=required or place == "path")
+            self._query += [name] if place == "query" else []
+        else:
+            self.notes.append(f"the {place} {name} of {self.method} {self.path}.")
+
+    def _add_body(self, written: Any) -> None:
+        if written is None:
+            raise InputError("its body is not JSON")
+        schema = json_schema(written, self._root, without="readOnly")
+        fields = schema.get("properties", {})
+        plain = schema.keys() <= {"type", "properties", "required", "additionalProperties"}
+        if plain and fields and fields.keys().isdisjoint(self.arguments) and self.method != "DELETE":
+            for name, field in fields.items():
+                self._add(name, field, required=name in schema.get("required", ()))
+        else:
+            self._add("body", schema, required=True)
+            self._body = " {body}"
+
+    def _result(self) -> Schema:
+        responses = self.described.get("responses", {})
+        answers = [self._json_in(self._followed(it)) for code, it in responses.items() if str(code)[0] == "2"]
+        try:
+            return (
+                json_schema(answers[0], self._root, without="writeOnly")
+                if len(answers) == 1 and answers[0]
+                else {}
+            )
+        except InputError as error:
+            self.notes.append(f"the response of {self.method} {self.path}: {error}")
+            return {}
+
+    def declaration(self) -> dict[str, Any]:
+        parts = {"http": self.route, "arguments": self.arguments, "optional": self.optional}
+        return {key: it for key, it in (parts | {"binds": self.binds, "expect": self.result}).items() if it}
+
+
+def _link_handles(endpoints: list[_Endpoint]) -> Iterator[str]:
+    """POST /things makes the id that /things/{id} and any `thing_id` take. Yields what that assumes."""
+    for creator in (it for it in endpoints if it.method == "POST"):
+        collection = re.sub(r"\{[^}]*\}", "{}", creator.path).rstrip("/")
+        uses = [
+            (endpoint, found[1])
+            for endpoint in endpoints
+            for found in re.finditer(r"/\{([^}]*)\}", endpoint.path)
+            if re.sub(r"\{[^}]*\}", "{}", endpoint.path[: found.start()]) == collection
+        ]
+        noun = re.sub(r"ies$", "y", _identifier(collection.rpartition("/")[2]).lower()).removesuffix("s")
+        noun = noun.rstrip("0123456789_") or "item"
+        uses += [
+            (it, key)
+            for it in endpoints
+            for key in it.arguments
+            if key.lower().replace("_", "") == f"{noun}id"
+        ]
+        fields = creator.result.get("properties", {})
+        field = next(
+            (key for key in (*(key for _, key in uses), "id") if key in fields and "." not in key), ""
+        )
+        uses = [(it, key) for it, key in uses if it is not creator]
+        if field or (uses and not creator.result):
+            creator.binds = f"{noun}.{field or 'id'}"
+            for endpoint, key in uses:
+                endpoint.arguments[key] = {"handle": noun}
+            yield f"POST {creator.path} returns a new {creator.binds}, which each system may choose freely."
+
+
+def _endpoints(root: dict[str, Any], gaps: list[str]) -> Iterator[_Endpoint]:
+    for path, item in root["paths"].items():
+        for method in (key for key in item or {} if key in METHODS):
+            try:
+                endpoint = _Endpoint(root, method, path, item)
+            except InputError as error:
+                gaps.append(f"{method.upper()} {path}: {str(error).rstrip('.')}.")
+            except (AttributeError, KeyError, TypeError):
+                gaps.append(f"{method.upper()} {path}: its description is not valid OpenAPI.")
+            else:
+                gaps += endpoint.notes
+                yield endpoint
+
+
+def draft_from_openapi(root: dict[str, Any], name: str) -> Draft:
+    if not isinstance(root.get("paths"), dict):
+        raise InputError(f"{name}: it has no paths.")
+    gaps: list[str] = []
+    endpoints = list(_endpoints(root, gaps))
+    reset = next((it for it in endpoints if _RESET.search(it.path) and not it.arguments), None)
+    endpoints = [it for it in endpoints if it is not reset]
+    if not endpoints:
+        raise InputError(f"{name}: no operation can be modelled. {' '.join(gaps[:3])}".strip())
+    links = list(_link_handles(endpoints))
+    operations: dict[str, Any] = {}
+    for it in endpoints:
+        wanted = _identifier(str(it.described.get("operationId", ""))) or _identifier(
+            f"{it.method} {it.path}".lower()
+        )
+        operations[wanted if wanted not in operations else f"{wanted}_{len(operations)}"] = it.declaration()
+    sent = {key for it in endpoints for key in (*it.arguments, *dict(_fields(list(it.arguments.values()))))}
+    made = [(key, field) for it in endpoints for key, field in _fields(it.result) if key not in sent]
+    loose = sorted({key for key, field in made if _is_time(field)})
+    lists = [key for key, it in zip(operations, endpoints, strict=True) if it.result.get("type") == "array"]
+    secured = root.get("security") or any(it.described.get("security") for it in endpoints)
+    hook = f"{reset.method} {reset.path}" if reset else "POST /reset, which the file does not list,"
+    option = (
+        f"?reset={reset.path if reset.method == 'POST' else f'{reset.method}+{reset.path}'}" if reset else ""
+    )
+    compare = {key: names for key, names in {"loose": loose, "unordered": lists}.items() if names}
+    return Draft(
+        invariant="Each response fits its schema, and is the reference's body or error status.",
+        assumptions=[
+            f"{hook} empties the service's data. Paths are relative to the URL that you name.",
+            "One client. Headers, error bodies and the choice among 2xx statuses are not compared.",
+            *links,
+            *([f"These are times that the service sets: {', '.join(loose)}."] if loose else []),
+            *([f"These promise no order: {', '.join(lists)}."] if lists else []),
+            *(
+                ["Credentials come from the environment: add ?header=Authorization:VARIABLE."]
+                if secured
+                else []
+            ),
+        ],
+        unmodelled=gaps,
+        body={"language": "calls", "generate": {"operations": operations}}
+        | ({"compare": compare} if compare else {}),
+        command="counterfarm hunt --contract {contract}"
+        f" --reference 'http://OLD{option}' --target 'http://NEW{option}'",
+    )

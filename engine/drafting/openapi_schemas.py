@@ -1,0 +1,51 @@
+"""OpenAPI's schemas as plain JSON Schema."""
+
+from typing import Any
+
+from ..calls.declarations import Schema
+from ..calls.schemas import ANNOTATIONS, check_schema, inlined, keywords
+
+_RANGES = {"int32": 2**31 - 1}
+_ONE = ("items", "additionalProperties", "not")
+_SEVERAL = ("allOf", "anyOf", "oneOf", "prefixItems")
+
+
+def _merged(schema: Schema) -> Schema:
+    """`allOf` is mostly inheritance, and the fields of one object are easier to draw and to read."""
+    parts = [*schema["allOf"], {key: value for key, value in schema.items() if key != "allOf"}]
+    if not all(part.keys() <= {"type", "properties", "required"} for part in parts):
+        return parts[0] | parts[1] if len(parts) == 2 and parts[0].keys().isdisjoint(parts[1]) else schema
+    properties = {name: field for part in parts for name, field in part.get("properties", {}).items()}
+    required = list(dict.fromkeys(name for part in parts for name in part.get("required", ())))
+    return {"type": "object", "properties": properties, "required": required} if properties else schema
+
+
+def _converted(written: Any, without: str) -> Any:
+    if not isinstance(written, dict):
+        return written
+    schema = {key: value for key, value in written.items() if key in keywords() - ANNOTATIONS}
+    if not isinstance(schema.get("required"), list):
+        schema.pop("required", None)  # A parameter's own flag, in version 2.
+    schema |= {key: _converted(schema[key], without) for key in _ONE if key in schema}
+    schema |= {key: [_converted(it, without) for it in schema[key]] for key in _SEVERAL if key in schema}
+    if fields := schema.get("properties"):
+        hidden = {name for name, field in fields.items() if isinstance(field, dict) and field.get(without)}
+        schema["properties"] = {k: _converted(v, without) for k, v in fields.items() if k not in hidden}
+        schema["required"] = [name for name in schema.get("required", ()) if name not in hidden]
+        schema.setdefault("type", "object")
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
+            schema[exclusive] = schema.pop(bound)
+    if without == "readOnly" and (most := _RANGES.get(schema.get("format", ""))):
+        schema = {"minimum": -most - 1, "maximum": most} | schema
+    if schema.get("type") != "string":
+        schema.pop("format", None)
+    schema = _merged(schema) if "allOf" in schema else schema
+    return {"anyOf": [schema, {"type": "null"}]} if written.get("nullable") else schema
+
+
+def json_schema(written: Any, root: dict[str, Any], *, without: str) -> Schema:
+    """`without` drops the fields that are "readOnly" from a request, or "writeOnly" from a response."""
+    schema = _converted(inlined(written, root), without)
+    check_schema(schema)
+    return schema

@@ -1,0 +1,5 @@
+-- The application's queries, as they were written for SQLite.
+SELECT id FROM customers WHERE name LIKE ?;
+SELECT id FROM orders ORDER BY shipped_on, id;
+SELECT c.id, count(o.id) FROM customers AS c LEFT JOIN orders AS o ON o.customer_id = c.id GROUP BY c.id;
+UPDATE orders SET shipped_on = ? WHERE id = ?;
