@@ -6,7 +6,15 @@ from ..engine.bundle import Bundle
 from ..engine.errors import InputError
 from ..engine.observation import Observation, Outcome
 from . import github_markdown as markdown
-from .display import consequence, replay_command, show_observation, show_row, shrinkage, telling_steps
+from .display import (
+    consequence,
+    replay_command,
+    show_observation,
+    show_row,
+    show_votes,
+    shrinkage,
+    telling_steps,
+)
 from .github import inert
 from .pytest_export import write_pytest
 from .sql_export import statements
@@ -15,8 +23,6 @@ from .witness_text import title
 
 # A tracker refuses a very long report, and the bundle holds every row.
 MOST_ROWS = 50
-
-_SIDES = {"reference": "the expected answer", "target": "the actual answer", "neither": "a third answer"}
 
 
 def _survives(code: str) -> bool:
@@ -55,11 +61,7 @@ def _circumstances(bundle: Bundle) -> str:
         f"Compared with: {markdown.text(bundle.reference.label)} ({markdown.code(bundle.reference.spec)})",
         f"What should hold: {markdown.text(contract.invariant)}",
         *(f"Assuming: {markdown.text(assumption)}" for assumption in contract.assumptions),
-        *(
-            f"{markdown.text(vote.system)} gives {_SIDES[vote.sides_with]}."
-            for vote in bundle.votes
-            if vote.sides_with in _SIDES
-        ),
+        *map(markdown.text, show_votes(bundle.votes)),
     ]
     return "### Versions and assumptions\n\n" + "\n".join(f"- {line}" for line in lines)
 

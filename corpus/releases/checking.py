@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from enum import StrEnum
+from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...adapters.registry import resolve
 from ...adapters.spec import parse_spec
@@ -15,6 +17,7 @@ from ...engine.errors import InputError, MachineryError
 from ...engine.grouping.declared import declared_as
 from ...engine.observation import Verdict
 from ...engine.suspects import FRAME
+from ...engine.system import SystemInfo
 from ...engine.tree import walk
 from ...engine.witness import minimize, replay
 from ...hunting.known import FindingRecord, Known, Standing
@@ -87,19 +90,32 @@ class Check:
         parse_spec(target)
         self._stack = stack
         self._known = known
+        self._pinned = cache(resolve)
         self._spec = resolve(target)
         self._reference = reference
-        self._benches: dict[str, Bench] = {}
-        self.target = self._bench(reference or DEFAULT_REFERENCE).target.info
+        self._benches: dict[tuple[str, str], Bench] = {}
+        self.target = self._bench(reference or DEFAULT_REFERENCE, self._spec).target.info
 
-    def _bench(self, reference: str) -> Bench:
-        if reference not in self._benches:
-            pinned = resolve(reference)
-            if pinned not in self._benches:
-                opened = open_bench(pinned, self._spec, slot=len(self._benches))
-                self._benches[pinned] = self._stack.enter_context(opened)
-            self._benches[reference] = self._benches[pinned]
-        return self._benches[reference]
+    def _bench(self, reference: str, target: str) -> Bench:
+        sides = (self._pinned(reference), target)
+        if sides not in self._benches:
+            self._benches[sides] = self._stack.enter_context(open_bench(*sides, slot=len(self._benches)))
+        return self._benches[sides]
+
+    def _like(self, recorded: SystemInfo) -> str:
+        """The target with the options of a recorded side, such as a transform, unless it sets them itself."""
+        ours, theirs = parse_spec(self._spec), parse_spec(recorded.spec)
+        return replace(ours, options=theirs.options | ours.options).text
+
+    def _sides(self, bundle: Bundle) -> tuple[str, str]:
+        """A witness of an engine against itself stays one, since either side may have been the wrong one."""
+        reference, target = bundle.reference, bundle.target
+        published = is_published(reference.spec) and is_published(target.spec)
+        if not published or (reference.engine, reference.version) != (target.engine, target.version):
+            return self._reference or reference.spec, self._spec
+        if parse_spec(self._spec).name != parse_spec(target.spec).name:
+            return self._reference or DEFAULT_REFERENCE, self._spec
+        return self._reference or self._like(reference), self._like(target)
 
     def _excuse(self, bench: Bench, recorded: Bundle, own: Bundle) -> tuple[Result, str]:
         if difference := declared_as(own, bench.differences):
@@ -115,7 +131,7 @@ class Check:
         if not (self._reference or is_published(bundle.reference.spec)):
             reason = "its reference is someone's own system; name one with --reference"
             return CheckedWitness(bundle.id, Result.SKIPPED, reason)
-        bench = self._bench(self._reference or bundle.reference.spec)
+        bench = self._bench(*self._sides(bundle))
         if reason := _misfit(bench, bundle):
             return CheckedWitness(bundle.id, Result.SKIPPED, reason)
         seen = replay(bench, bundle.trace, bundle.contract)
@@ -134,7 +150,7 @@ class Check:
         result, reason = self._excuse(bench, bundle, own)
         if result is not Result.SKIPPED:
             failures.append(own)
-        steps = show_steps(bundle.trace, seen.steps, bench.reference.info.label, self.target.label)
+        steps = show_steps(bundle.trace, seen.steps, bench.reference.info.label, bench.target.info.label)
         return CheckedWitness(bundle.id, result, reason or seen.mismatch.kind, steps.plain)
 
     def findings(self, release: Contents) -> Iterator[CheckedFinding]:

@@ -38,7 +38,7 @@ class Search(Struct, frozen=True):
 
 
 SEARCHES = (
-    Search("sqlite@3.41.0.0", "sqlite", effort=5),  # Its bugs are by far the rarest.
+    Search("sqlite@3.41.0.0", "sqlite", effort=2),  # Its wrong answers are the rarest.
     Search("turso@0.8.4"),
     Search("duckdb@0.10.0", "duckdb@2.0.1"),
     Search("postgres"),

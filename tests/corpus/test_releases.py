@@ -8,6 +8,7 @@ import shutil
 import tarfile
 import uuid
 import zipfile
+from contextlib import ExitStack
 from xml.etree import ElementTree
 
 import jsonschema
@@ -20,6 +21,7 @@ from counterfarm.corpus import triage
 from counterfarm.corpus.database import Database
 from counterfarm.corpus.intake import file_witness
 from counterfarm.corpus.releases import importing
+from counterfarm.corpus.releases.checking import Check, Result
 from counterfarm.corpus.releases.comparison import compare
 from counterfarm.corpus.releases.importing import import_release
 from counterfarm.corpus.releases.known_folder import write_known
@@ -344,3 +346,19 @@ def test_check_passes_on_a_good_target_and_is_inconclusive_when_nothing_fits(cli
     skipped = cli("corpus", "check", folder, "--target", "duckdb@2.0.1", status=3)
     assert "skipped 3: the script is not in the dialect of duckdb" in skipped.stdout
     assert "unknown target" in cli("corpus", "check", folder, "--target", "sqlte", status=2).stderr
+
+
+def test_a_witness_of_an_engine_against_itself_is_checked_with_the_target_on_both_sides(session):
+    # Here the recorded reference is the side that is wrong, so a fixed target must not be held to it.
+    bundle = right_join()
+    sides = {
+        "reference": bundle.target,
+        "target": replace(bundle.target, spec="sqlite@3.41.0.0?scan=reversed"),
+    }
+    file_witness(
+        session, replace(bundle, **sides, fingerprint=replace(bundle.fingerprint, identity="b" * 12))
+    )
+    release = make_release(session, Selection(targets=("sqlite",), states=("open",)))
+    with ExitStack() as stack:
+        [checked] = Check(stack, "sqlite", None, None).findings(release)
+    assert checked.gravest.result is Result.PASSED
