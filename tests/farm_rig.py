@@ -4,10 +4,12 @@ import json
 import os
 import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import psutil
 from sqlalchemy import select
-from waiting import eventually
+from waiting import eventually, family
 
 from counterfarm.coordinator.campaign_file import read_campaign
 from counterfarm.coordinator.campaigns import save_campaign, start_campaign
@@ -17,6 +19,15 @@ from counterfarm.corpus.tables import Finding, Run, RunState
 from counterfarm.toolbox.processes import Process
 
 PUBLIC_URL = "https://farm.example"
+
+
+def cpu_seconds(*pids):
+    """Of these processes and all their descendants, living or ended."""
+    total = 0.0
+    for process in (member for pid in pids for member in family(pid)):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 class Receiver:

@@ -42,7 +42,7 @@ def test_what_would_fail_at_night_is_refused_with_its_line(tmp_path, line, cause
 
 
 def test_an_unknown_target_is_refused_with_its_own_line(tmp_path):
-    with pytest.raises(InputError, match='nightly.yaml:4: unknown target "zerro"'):
+    with pytest.raises(InputError, match=r'nightly\.yaml:4: unknown target "zerro"'):
         read(tmp_path, "campaign: a\ntargets:\n  - sqlite\n  - zerro\nbudget: 1m\n")
 
 
