@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from .bundle import Bundle
 from .observation import Mismatch
+from .simplicity import trace_key
 from .symptom import symptom_of
-from .trace import Plan
+from .trace import Plan, Trace
 from .tree import SCALARS, walk
 
 # Hardly a trace is without these, so they neither point to a bug nor can be steered around.
@@ -27,6 +28,11 @@ class Suspect(Struct, frozen=True):
     shows_in: frozenset[str]
     sightings: int = 1
     declared: bool = False
+    size: tuple[int, ...] = ()  # Of its best witness.
+
+
+def size_of(trace: Trace) -> tuple[int, ...]:
+    return trace_key(trace)[:2]
 
 
 def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) -> Suspect:
@@ -37,7 +43,15 @@ def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) ->
     last = {node.kind for node in walk(bundle.trace.nodes[shown_by])}
     symptom = symptom_of(bundle.mismatch)
     identity = bundle.fingerprint.identity
-    return Suspect(identity, symptom, tuple(sorted(needs)), frozenset(needs & last), sightings, declared)
+    return Suspect(
+        identity,
+        symptom,
+        tuple(sorted(needs)),
+        frozenset(needs & last),
+        sightings,
+        declared,
+        size_of(bundle.trace),
+    )
 
 
 def likely_variant(plan: Plan, mismatch: Mismatch, present: set[str], suspects: Mapping[str, Suspect]) -> str:

@@ -13,7 +13,7 @@ from .lab import OutOfTimeError
 from .observation import Mismatch
 from .report import Report, Sighting, Tally, record
 from .simplicity import trace_key
-from .suspects import likely_variant, suspect_of
+from .suspects import likely_variant, size_of, suspect_of
 from .trace import Trace
 from .tree import walk
 from .witness import confirm, shrink
@@ -130,6 +130,13 @@ class Triage:
         held = report.sightings.get(fingerprint.variant)
         if held and trace_key(held.bundle.trace) <= trace_key(trial.plan.trace):
             held.count += 1
+        elif (
+            known_variant
+            and not held
+            and self._suspects[fingerprint.variant].size <= size_of(trial.plan.trace)
+        ):
+            # Confirming costs a fresh child, and would only give a witness no better than the known one.
+            report.suspected[fingerprint.variant] += not suspect
         elif bundle := confirm(bench, trial, contract, fingerprint, trace, seed):
             difference = declared_as(bundle, bench.differences)
             sighting = Sighting(bundle, 1, bench.clock() - self._started)

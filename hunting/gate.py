@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from ..engine.bench import Bench
 from ..engine.bundle import Bundle
+from ..engine.grouping.declared import declared_as
 from ..engine.grouping.identity import identify
 from ..engine.lab import failing
 from ..engine.report import Report, Sighting, record
 from ..engine.witness import confirm
-from .known import Known, Standing
+from .known import Known
 
 
 def _still_failing(bench: Bench, known: Known) -> Iterator[tuple[Bundle, Bundle]]:
@@ -27,14 +28,13 @@ def _still_failing(bench: Bench, known: Known) -> Iterator[tuple[Bundle, Bundle]
 def recall(bench: Bench, known: Known, report: Report) -> list[Bundle]:
     """Replay what is known before searching, and return the open bugs that a search may steer around.
 
-    A fixed bug that is back goes into the report. A witness keeps its finding even if it has another
+    What still fails goes into the report. A witness keeps its finding even if it has another
     identity here, as it does under another name for the engine or a later grouping.
     """
     open_bugs: list[Bundle] = []
     for bundle, here in _still_failing(bench, known):
         known.also_known_as(bundle, here)
-        if known.standing(here) is Standing.REGRESSED:
+        if declared_as(here, bench.differences) is None:
             record(report.sightings, here.fingerprint.variant, Sighting(here))
-        else:
-            open_bugs.append(here)
+            open_bugs += [here] * (not known.standing(here).fails)
     return open_bugs

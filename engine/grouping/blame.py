@@ -227,6 +227,13 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
         return Blame(Culprit.FEATURES, tuple(features[:TELLING_FEATURES]))
     asked = trial.plan.steps[mismatch.step].node
     operators = [part.kind for part in walk(asked) if is_scalar(part)]
+    if (
+        not operators
+        and asked.child("where")
+        and set(history(trace)) <= {"insert", "select"}
+        and trace.operations.count(asked) == 1
+    ):
+        operators = ["is_true"]  # A bare value as a condition.
     if operators and (asked.binds or trace.operations.count(asked) == 1):
         return _operator_blame(operators, _constants(trace))
     return Blame(

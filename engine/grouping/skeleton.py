@@ -5,7 +5,7 @@ from ..relational.table import CONSTRUCTS, with_role
 from ..trace import Trace
 from ..tree import Node, walk
 
-# Families that an engine implements apart, each with its name in a title. Those with one name are one feature.
+# Families that an engine implements apart, by their names in a title. Those with one name are one feature.
 # The rarer come first: a bug that needs a rare feature and a common one is most likely the rare one's.
 FEATURES = {
     "trigger": "a trigger", "raise": "a trigger",
@@ -17,7 +17,8 @@ FEATURES = {
     "partial index": "a partial index", "collation": "a collation", "row value": "a row value",
     "window": "a window function", "recursion": "a recursive query", "bare column": "a bare column",
     "nested rows": "nested rows", "flipped exists": "a flipped EXISTS", "cursor": "a cursor",
-    "grouping": "GROUP BY", "having": "HAVING", "set operation": "a compound query", "outer join": "an outer join",
+    "grouping": "GROUP BY", "having": "HAVING", "set operation": "a compound query",
+    "outer join": "an outer join",
     "exists": "a subquery", "in subquery": "a subquery", "scalar subquery": "a scalar subquery",
     "offset": "OFFSET", "limit": "LIMIT", "distinct": "DISTINCT",
     "index": "an index", "automatic index": "an index", "using": "USING", "join": "a join",

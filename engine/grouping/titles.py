@@ -216,6 +216,8 @@ def _plain_title(trial: Trial, blame: Blame) -> str:
     ):
         return _expression_title(trial, filters[0], "")
     odd = _odd_value(trace, None)
+    if blame.culprit is Culprit.OPERATOR and blame.names == ("truth",):
+        return f"WHERE misjudges the truth of {odd or 'a value'}"
     return f"{_subject(trial)} {_effect(mismatch)}" + (
         f" for {odd}" if odd and not mismatch.expected.error else ""
     )

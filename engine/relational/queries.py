@@ -73,9 +73,9 @@ class Queries:
         sources, own, visible, where = self._rows(outer, 0.25 if nested else 0.5)
         outputs = None
         if own.values and draft.maybe("group_by", 0.2):
-            outputs = summarised_outputs(draft, own, types, nested, grouped=True)
+            outputs = summarised_outputs(draft, own, visible, types, nested, grouped=True)
         elif draft.roll() < 0.12:
-            outputs = summarised_outputs(draft, own, types, nested, grouped=False)
+            outputs = summarised_outputs(draft, own, visible, types, nested, grouped=False)
         elif types == ["", ""] and len(sources.children) == 1 and draft.maybe("bare_column", 0.05):
             outputs = extreme_row(draft, own)
         outputs = outputs or plain_outputs(draft, own, visible, types, nested)
@@ -180,8 +180,12 @@ class Queries:
     def _scalar(self, type: str, outer: Scope) -> Node | None:
         """A query with at most one row: an aggregate, or the first row in a total order."""
         draft = self._draft
-        sources, own, _, where = self._rows(outer, 0.15)
-        outputs = summarised_outputs(draft, own, [type], True, grouped=False) if draft.roll() < 0.65 else None
+        sources, own, visible, where = self._rows(outer, 0.15)
+        outputs = (
+            summarised_outputs(draft, own, visible, [type], True, grouped=False)
+            if draft.roll() < 0.65
+            else None
+        )
         last: tuple[Node, ...] = ()
         if outputs is None:
             fitting = [term for term in own.values if term.exact and term.node.type == type]

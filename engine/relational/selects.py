@@ -47,12 +47,12 @@ def _add_window(draft: Draft, outputs: Outputs, scope: Scope, nested: bool) -> N
 
 
 def summarised_outputs(
-    draft: Draft, own: Scope, types: Sequence[str], nested: bool, *, grouped: bool
+    draft: Draft, own: Scope, visible: Scope, types: Sequence[str], nested: bool, *, grouped: bool
 ) -> Outputs | None:
     """Outputs over groups, or over all rows as one. None if this trace has no aggregate that fits."""
     keys = list(dict.fromkeys(sort_term(draft, own, 0.2) for _ in range(draft.pick((1, 1, 2)) * grouped)))
     found = [(Term(key, exact), exact) for key in keys for exact in [is_exact(draft, key, own)]]
-    calls = [call for type in types if (call := aggregate(draft, own, type))]
+    calls = [call for type in types if (call := aggregate(draft, own, visible, type))]
     found += calls
     firm = Scope([term for term, determined in found if determined])
     usable = [term for term, determined in found if determined or not nested]

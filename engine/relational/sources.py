@@ -1,5 +1,6 @@
 """Draws a FROM clause: tables, views and derived tables, and the joins between them."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from ..tree import Node
@@ -63,23 +64,26 @@ def both(draft: Draft, first: Node, second: Node) -> Node:
     return Node("and", "bool", None, (first, second)) if draft.can("and") else first
 
 
-def _shared_column(draft: Draft, left: Scope, right: Scope) -> str:
-    """A name that exactly one column on each side has, with one type."""
+def _shared_column(draft: Draft, left: Scope, right: Scope, merged: list[object]) -> str:
+    """A name that one column on each side has, with one type. Columns that USING has merged count as one."""
 
     def names(scope: Scope) -> list[tuple[str, str]]:
         columns = (term.node for term in scope.terms if term.node.kind == "column")
-        return [(str(node.value).partition(".")[2], node.type if draft.portable else "") for node in columns]
+        return [(str(it.value).partition(".")[2], it.type if draft.portable else "") for it in columns]
 
     ours, theirs = names(left), names(right)
-    once = [name for name, _ in ours]
-    shared = [name for name, type in ours if (name, type) in theirs and once.count(name) == 1]
+    counts = Counter(name for name, _ in ours)
+    shared = [
+        name for name, type in ours if (name, type) in theirs and counts[name] == 1 + merged.count(name)
+    ]
     return draft.pick(shared) if shared else ""
 
 
-def _join(draft: Draft, kind: str, source: Node, left: Scope, right: Scope) -> Node:
+def _join(draft: Draft, kind: str, source: Node, left: Scope, right: Scope, earlier: list[Node]) -> Node:
     if kind in WITHOUT_CONDITION:
         return Node(kind, "", None, (source,))
-    if draft.maybe("using", 0.12) and (name := _shared_column(draft, left, right)):
+    merged: list[object] = [using.value for join in earlier if (using := join.child("using"))]
+    if draft.maybe("using", 0.6 if merged else 0.12) and (name := _shared_column(draft, left, right, merged)):
         return Node(kind, "", None, (source, Node("using", "", name)))
     scope = left.joined(right)
     # Postgres runs a full join only on an equality.
@@ -104,7 +108,7 @@ def from_clause(
         if not draft.maybe(kind, joining) or (kind == "natural_join" and parts[1:]):
             break
         source, right = _source(draft, tables, derive)
-        parts.append(_join(draft, kind, source, scope, right))
+        parts.append(_join(draft, kind, source, scope, right, parts[1:]))
         scope = scope.joined(right)
         joining *= 0.75
     return Node("from", "", None, tuple(parts)), scope

@@ -5,6 +5,7 @@ from .construct import Role
 from .draft import Draft
 from .expressions import applied, draw_form, sort_term
 from .scope import Scope, Term
+from .soundness import own_parts
 from .table import CONSTRUCTS
 
 DIRECTIONS = ("ascending",) * 4 + ("descending",) * 3 + ("nulls_last", "descending_nulls_first")
@@ -40,8 +41,16 @@ def _summary(draft: Draft, role: Role, scope: Scope, type: str) -> tuple[Term, b
     return Term(node, exact), exact or not picks
 
 
-def aggregate(draft: Draft, scope: Scope, type: str = "") -> tuple[Term, bool] | None:
-    return _summary(draft, Role.AGGREGATE, scope, type)
+def aggregate(draft: Draft, own: Scope, visible: Scope, type: str) -> tuple[Term, bool] | None:
+    """A call that names no column of its own query, and an outer one, would belong to the outer query."""
+    drawn = _summary(draft, Role.AGGREGATE, visible, type) if draft.roll() < 0.4 else None
+    if drawn and drawn[0].node.children:
+        named_directly = set(own_parts(drawn[0].node.children[0]))
+        if visible.terms is own.terms or any(
+            term.node in named_directly for term in own.terms if term.declared
+        ):
+            return drawn
+    return _summary(draft, Role.AGGREGATE, own, type)
 
 
 def window_call(draft: Draft, scope: Scope) -> tuple[Term, bool] | None:

@@ -1,5 +1,7 @@
 """The operations that change rows. None depends on the order in which an engine visits them."""
 
+from msgspec.structs import replace
+
 from ..tree import Node
 from .draft import Draft
 from .expressions import expression, predicate, some_depth, some_type
@@ -31,6 +33,12 @@ def stored(draft: Draft, table: Table, column: Column) -> Node:
     return pool[int(roll() * len(pool))]
 
 
+def _key(draft: Draft, key: int) -> Node:
+    if draft.mixing and draft.roll() < draft.mixing / 4:
+        return replace(draft.pick(draft.pools.of(draft.pick(("text", "real")))), type="key")
+    return Node("integer", "key", key)
+
+
 def _insert(draft: Draft, kind: str, table: Table, keys: list[int], *more: Node) -> Node:
     columns = table.writable
     if draft.maybe("default", 0.25):
@@ -39,7 +47,7 @@ def _insert(draft: Draft, kind: str, table: Table, keys: list[int], *more: Node)
     rows: list[Node] = []
     for key in keys:
         values = [
-            Node("integer", "key", key)
+            _key(draft, key)
             if column is table.key
             else expression(draft, column.type, EMPTY, 1)
             if computed
@@ -129,8 +137,10 @@ def upsert(draft: Draft) -> Node | None:
     keys = [draft.key() for _ in range(draft.pick((1, 1, 1, 2, 3)))]
     if way in INSERTS_OR:
         return _insert(draft, way, table, keys)
+    # The conflict clause still decides about every constraint that the upsert does not name.
+    verb = draft.one_of(INSERTS_OR) if draft.roll() < 0.25 else ""
     if way == "do_nothing":
-        return _insert(draft, "insert", table, keys, Node(way))
+        return _insert(draft, verb or "insert", table, keys, Node(way))
     target = draft.pick(table.conflict_targets)
     columns = table.writable if not draft.portable and draft.roll() < 0.3 else _unguarded(table)
     if not columns:
@@ -142,7 +152,7 @@ def upsert(draft: Draft) -> Node | None:
     action = [_assignments(draft, table, columns, scope)]
     if draft.roll() < 0.25:
         action.append(Node("where", "", None, (predicate(draft, scope, 1),)))
-    return _insert(draft, "insert", table, keys, Node(way, "", target, tuple(action)))
+    return _insert(draft, verb or "insert", table, keys, Node(way, "", target, tuple(action)))
 
 
 def _may_nest(draft: Draft) -> bool:

@@ -1,5 +1,7 @@
 """The pass that makes constants plain."""
 
+import json
+import re
 from collections.abc import Iterator
 
 from ...trace import Trace
@@ -19,6 +21,44 @@ def _shorter_texts(text: str) -> Iterator[str]:
             yield text[:at] + ("1" if character.isdigit() else "a") + text[at + 1 :]
 
 
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _plainer_texts(text: str, type: str) -> Iterator[str]:
+    """A document, a path or a date stays well formed: how a broken one is taken is another question."""
+    if type == "json":
+        parts = json.loads(text) if _is_json(text) else None
+        members = parts.values() if isinstance(parts, dict) else parts if isinstance(parts, list) else ()
+        yield from ("[]", "{}", "[0]", '{"a":0}', *(json.dumps(it, separators=(",", ":")) for it in members))
+        cuts = (
+            text[:start] + text[start + length :] for length in range(12, 0, -1) for start in range(len(text))
+        )
+        yield from filter(_is_json, cuts)
+    elif type == "path":
+        steps = re.findall(r'\."[^"]*"|\.\w+|\[[^]]*\]', text)
+        yield from ("$", "$.a", "$[0]", *(f"${step}" for step in steps))
+    elif type == "date":
+        yield from (
+            "2000-01-01",
+            text[:10],
+            text[:16],
+            text[:19],
+            "2000" + text[4:],
+            "2000-01-01" + text[10:],
+        )
+    elif type == "modifier":
+        yield from ("+1 days", re.sub(r"\d+", "1", text))
+    elif type in ("format", "date_format"):
+        yield from (*text.split(), f"%{text[-1:]}", text.removeprefix("a"))
+    else:
+        yield from _shorter_texts(text)
+
+
 def _plainer(node: Node, any_type: bool) -> Iterator[Value]:
     value = value_of(node)
     if (any_type and node.type not in CONSTANT_TYPES) or node.kind == "integer":
@@ -35,8 +75,7 @@ def _plainer(node: Node, any_type: bool) -> Iterator[Value]:
     elif isinstance(value, bytes):
         yield from (b"", b"a", value[:1], value[1:])
     elif isinstance(value, str):
-        yield from ("[]", "{}", "[1]", '{"a":1}') if node.type == "json" else ()
-        yield from _shorter_texts(value)
+        yield from _plainer_texts(value, node.type)
 
 
 def _with_value(trace: Trace, old: Node, new: Node) -> Trace:

@@ -1,0 +1,75 @@
+"""Whether a finding means a bug: how many findings mutants give, and what a second hunt adds to a first.
+
+`mutants` hunts each planted fault alone and five seeded triples, with every contract. `engines` hunts each
+engine twice on separate seeds, the second time knowing the first's findings, and lists them for labelling.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from random import Random
+
+from counterfarm.adapters.hosts.faults import FAULTS
+from counterfarm.hunting.hunt import LAST_SEED, Haul, Hunt, run_hunt
+from counterfarm.hunting.store import Store
+
+ENGINES = ("turso@0.8.4", "powersync@0.38.1")
+MOST_ADDED = 0.15
+MOST_ON_REPEATS = 0.25
+
+
+def list_findings(haul: Haul) -> None:
+    titles = {name: variants[0].bundle.fingerprint.title for name, variants in haul.findings().items()}
+    for name in sorted(titles, key=lambda name: titles[name]):
+        print(f"  {name}  {titles[name]}", flush=True)
+
+
+def one_finding_each(options: argparse.Namespace) -> bool:
+    random = Random(options.first_seed)
+    mutants = [[name] for name in FAULTS] + [random.sample(sorted(FAULTS), 3) for _ in range(5)]
+    exact = 0
+    for faults in mutants:
+        seconds = (options.cpu_seconds or 20) * len(faults)
+        target = f"mutant:{'+'.join(faults)}"
+        haul = run_hunt(Hunt(target=target, seeds=range(options.first_seed, LAST_SEED), cpu_seconds=seconds))
+        exact += len(haul.findings()) == len(faults)
+        print(f"{target}: {len(haul.findings())}")
+        list_findings(haul)
+    print(f"{exact} of {len(mutants)} mutants give one finding for each fault")
+    return exact == len(mutants)
+
+
+def saturates(target: str, options: argparse.Namespace) -> bool:
+    seconds = options.cpu_seconds or 600
+    first = run_hunt(Hunt(target=target, seeds=range(options.first_seed, LAST_SEED), cpu_seconds=seconds))
+    later_seeds = range(options.first_seed + 10**7, LAST_SEED)
+    second = run_hunt(Hunt(target=target, seeds=later_seeds, cpu_seconds=seconds, snapshot=first.snapshot))
+    known, added = len(first.findings()), len(second.findings().keys() - first.findings().keys())
+    total = second.report.total
+    repeats = total.repeat_cpu_seconds / total.cpu_seconds
+    states = len(set().union(*second.report.features.values()) - set().union(*first.report.features.values()))
+    print(f"{target}: {known} findings, then {added} more ({added / known:.0%}) and {states:,} new states,")
+    print(f"  with {repeats:.0%} of the second hunt's CPU time on repeats")
+    first.report.merge(second.report)
+    list_findings(first)
+    if options.out:
+        Store(options.out / target).save(first.report)
+    return added <= MOST_ADDED * known and repeats < MOST_ON_REPEATS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=("mutants", "engines"))
+    parser.add_argument("targets", nargs="*", default=ENGINES, metavar="SPEC")
+    parser.add_argument("--cpu-seconds", type=float, help="for each hunt. Default: 20 a fault, 600 an engine")
+    parser.add_argument("--first-seed", type=int, default=500_000_000)
+    parser.add_argument("--out", type=Path, help="keep the engines' witnesses here")
+    options = parser.parse_args()
+    if options.part == "mutants":
+        sys.exit(not one_finding_each(options))
+    results = [saturates(target, options) for target in options.targets]
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Hunts the bad versions of both case files and the deep mutants, guided and blind, over several seeds.
+
+Each hunt is an ordinary one, with every contract that fits and nothing aimed at a case. A case is found when
+a witness shows the case's signs and, where the case has a good version, replays clean on that. A mutant is
+found by any witness. Figures are medians over the seeds; a bug that was not found counts as the whole budget.
+"""
+
+import argparse
+import json
+import re
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import sql_signs
+import sync_signs
+
+from counterfarm.adapters.hosts.faults import FAULTS
+from counterfarm.engine.bundle import Bundle
+from counterfarm.engine.observation import Verdict
+from counterfarm.engine.witness import replay
+from counterfarm.hunting.hunt import LAST_SEED, Haul, Hunt, run_hunt
+from counterfarm.hunting.sides import open_bench
+from counterfarm.hunting.store import Store
+from counterfarm.reports.display import show_observation
+
+CASES = Path(__file__).parent / "cases"
+SEEDS_APART = 10_000_000
+
+
+class Bug(NamedTuple):
+    name: str
+    good: str | None = None
+    signs: tuple[str, ...] = ()
+
+
+class Catch(NamedTuple):
+    cpu_seconds: float
+    operations: int
+
+
+class Outcome(NamedTuple):
+    catches: dict[str, Catch]
+    findings: int
+    states: int
+
+
+def bugs_by_target() -> dict[str, list[Bug]]:
+    bugs: dict[str, list[Bug]] = defaultdict(list)
+    for file, signs in (("sql.json", sql_signs.SIGNS), ("sync.json", sync_signs.SIGNS)):
+        for case in json.loads((CASES / file).read_text()):
+            bugs[case["bad"]].append(Bug(case["name"], case["good"], signs[case["name"]]))
+    return bugs | {f"mutant:{name}": [Bug(name)] for name, fault in FAULTS.items() if fault.deep}
+
+
+def shows(bundle: Bundle, bug: Bug) -> bool:
+    mismatch = bundle.mismatch
+    ending = f"{mismatch.kind}: {show_observation(mismatch.expected)} => {show_observation(mismatch.actual)}"
+    story = "\n".join([*(step.text for step in bundle.steps), ending])
+    if not all(re.search(sign, story) for sign in bug.signs):
+        return False
+    if bug.good is None:
+        return True
+    with open_bench("sqlite", bug.good, slot=1) as bench:
+        return replay(bench, bundle.trace, bundle.contract).verdict is Verdict.NO_WITNESS
+
+
+def hunt_once(
+    target: str, bugs: list[Bug], first_seed: int, guided: bool, options: argparse.Namespace
+) -> Outcome:
+    catches: dict[str, Catch] = {}
+    scored: set[str] = set()
+
+    def score(haul: Haul) -> None:
+        for sighting in haul.report.sightings.values():
+            bundle = sighting.bundle
+            for bug in bugs if bundle.id not in scored else ():
+                if bug.name not in catches and shows(bundle, bug):
+                    catches[bug.name] = Catch(sighting.cpu_seconds_to_find, len(bundle.trace.operations))
+            scored.add(bundle.id)
+
+    seeds = range(first_seed, LAST_SEED)
+    hunt = Hunt(target=target, seeds=seeds, cpu_seconds=options.cpu_seconds, guidance=guided)
+    haul = run_hunt(hunt, score, lambda: options.until_found and len(catches) == len(bugs))
+    if options.out:
+        Store(options.out / re.sub(r"\W", "-", target)).save(haul.report)
+    return Outcome(catches, len(haul.report.findings()), haul.report.coverage)
+
+
+def report(target: str, mode: str, bugs: list[Bug], outcomes: list[Outcome], budget: float) -> float:
+    found = median(len(outcome.catches) for outcome in outcomes)
+    findings, states = median(it.findings for it in outcomes), median(it.states for it in outcomes)
+    print(f"{target} {mode}: {found:g} of {len(bugs)} bugs, {findings:g} findings, {states:,.0f} states")
+    for bug in bugs:
+        catches = [outcome.catches[bug.name] for outcome in outcomes if bug.name in outcome.catches]
+        seconds = median([it.cpu_seconds for it in catches] + [budget] * (len(outcomes) - len(catches)))
+        length = (
+            f"{seconds:7.1f} CPU-s  {median(it.operations for it in catches):g} operations" if catches else ""
+        )
+        print(f"  {bug.name:46}{len(catches)}/{len(outcomes)} seeds {length}", flush=True)
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", metavar="PREFIX", help="of a target, such as turso or mutant")
+    parser.add_argument("--cpu-seconds", type=float, default=600, help="for each hunt")
+    parser.add_argument("--seeds", type=int, default=7, help="hunts of each target in each mode")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--mode", choices=("guided", "blind"), action="append", help="default: both")
+    parser.add_argument("--until-found", action="store_true", help="stop a hunt that has all its bugs")
+    parser.add_argument("--out", type=Path, help="keep the witnesses here")
+    options = parser.parse_args()
+    wanted = {
+        name: bugs for name, bugs in bugs_by_target().items() if name.startswith(tuple(options.only or [""]))
+    }
+    starts = [options.first_seed + SEEDS_APART * number for number in range(options.seeds)]
+    for mode in options.mode or ("guided", "blind"):
+        found = 0.0
+        for target, bugs in wanted.items():
+            outcomes = [hunt_once(target, bugs, start, mode == "guided", options) for start in starts]
+            found += report(target, mode, bugs, outcomes, options.cpu_seconds)
+        print(f"{mode}: {found:g} of {sum(map(len, wanted.values()))} bugs")
+
+
+if __name__ == "__main__":
+    main()

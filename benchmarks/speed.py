@@ -1,0 +1,79 @@
+"""The `crud` contract beside a Hypothesis state machine, the time that a shrink takes, and `--help`.
+
+Speeds are operations per CPU-second, children included, as medians of runs that take turns.
+Exits 1 if a figure misses its mark.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from random import Random
+from statistics import median
+
+from counterfarm.adapters.hosts.faults import FAULTS
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.language import language_named
+from counterfarm.engine.witness import shrink
+from counterfarm.hunting.sides import open_bench
+
+COMMAND = [sys.executable, "-m", "counterfarm.cli"]
+ROUNDS = 3
+LEAST_RATIO = 12
+MOST_SHRINK_SECONDS = 1.0
+MOST_HELP_SECONDS = 0.4
+SHRINKS_PER_FAULT = 3
+
+
+def printed(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def crud_speed(folder: str) -> float:
+    arguments = ("--target", "sqlite", "--contract", "crud", "--seeds", "0..1200", "--out", folder, "--json")
+    result = json.loads(printed(*COMMAND, "hunt", *arguments))
+    return result["operations"] / result["cpu_seconds"]
+
+
+def shrink_seconds(name: str) -> list[float]:
+    contract = find_contract(FAULTS[name].contract)
+    seconds: list[float] = []
+    with open_bench("sqlite", f"mutant:{name}") as bench:
+        palette = bench.palette(contract)
+        assert palette
+        for seed in range(300):
+            trace = language_named(contract.language).generate(contract, palette, Random(seed))
+            if bench.run(trace, contract).mismatch:
+                started = time.perf_counter()
+                shrink(bench, trace, contract)
+                seconds.append(time.perf_counter() - started)
+            if len(seconds) == SHRINKS_PER_FAULT:
+                break
+    return seconds
+
+
+def help_seconds() -> float:
+    started = time.perf_counter()
+    printed(*COMMAND, "--help")
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    baseline = Path(__file__).parent / "hypothesis_baseline.py"
+    with tempfile.TemporaryDirectory() as folder:
+        rounds = [(float(printed(sys.executable, baseline)), crud_speed(folder)) for _ in range(ROUNDS)]
+    theirs, ours = map(median, zip(*rounds, strict=True))
+    print(f"crud: {ours:,.0f} operations a CPU-second, {ours / theirs:.1f} times Hypothesis's {theirs:,.0f}")
+    shrinks = [seconds for name in FAULTS for seconds in shrink_seconds(name)]
+    print(f"shrinking: median {median(shrinks):.2f} s, longest {max(shrinks):.2f} s, of {len(shrinks)}")
+    helping = median(help_seconds() for _ in range(5))
+    print(f"--help: {helping:.2f} s")
+    sys.exit(
+        ours / theirs < LEAST_RATIO or median(shrinks) > MOST_SHRINK_SECONDS or helping > MOST_HELP_SECONDS
+    )
+
+
+if __name__ == "__main__":
+    main()
