@@ -23,14 +23,16 @@ from sqlalchemy import func, select
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from farm_rig import Rig, cpu_seconds
+from sqlalchemy.orm import Session
 from waiting import eventually
 
 from counterfarm.coordinator import crew, leases
 from counterfarm.coordinator.broker import SHARED_QUEUE, Broker
-from counterfarm.coordinator.orders import Searched
+from counterfarm.coordinator.orders import Order, Searched
 from counterfarm.coordinator.results import commit
 from counterfarm.corpus.database import Database, now
 from counterfarm.corpus.tables import Lease, LeaseState, Phase, RunTarget
+from counterfarm.engine.report import Report
 from counterfarm.hunting.hunt import Hunt, run_hunt
 from counterfarm.toolbox.servers import Postgres, Redis
 from counterfarm.workers.shift import RENEWALS
@@ -44,8 +46,9 @@ TARGETS = ["sqlite", "sqlite?scan=reversed", "sqlite?automatic_index=off", "sqli
 WARM_UP_SECONDS = 45
 
 
-def simulate(database_url, broker_url, names, report, pooled):
+def simulate(database_url: str, broker_url: str, names: list[str], report: Report, pooled: bool) -> None:
     database = Database(database_url, pooled=pooled)
+    database.limit_idling()
     with database.begin() as session:
         for name in names:
             crew.report_in(session, name, 0)
@@ -53,7 +56,7 @@ def simulate(database_url, broker_url, names, report, pooled):
     idle, agenda = list(names), []
     queue = Broker(broker_url).app.connection_for_read().SimpleQueue(SHARED_QUEUE, no_ack=True)
 
-    def plan(name, order, ends_at):
+    def plan(name: str, order: Order, ends_at: float) -> None:
         heapq.heappush(agenda, (min(time.monotonic() + interval, ends_at), name, order, ends_at))
 
     while True:
@@ -81,21 +84,21 @@ def simulate(database_url, broker_url, names, report, pooled):
             time.sleep(0.02)
 
 
-def start_run(rig):
+def start_run(rig: Rig) -> None:
     """A real worker prepares the targets, and leaves them at the simulated workers' speed."""
     rig.start_all(workers=1)
     rig.begin("load", targets=TARGETS, budget="1d")
     eventually(lambda: set(rig.rows(select(RunTarget.phase))) == {Phase.SEARCHING}, 600)
     rig.roles.pop("worker-1").stop()
 
-    def settle(session):
+    def settle(session: Session) -> None:
         for target in session.scalars(select(RunTarget)):
             target.seeds_per_second, target.worker_seconds = SEEDS_PER_SECOND, 60
 
     rig.ask(settle)
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1100)
     parser.add_argument("--seconds", type=float, default=60)

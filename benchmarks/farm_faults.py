@@ -23,7 +23,7 @@ CONTRACT = "crud"
 LONGEST_SECONDS = 60
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0, help="for the order of the faults")
@@ -45,7 +45,7 @@ def main():
         f"{run.seeds_done:,} seeds, each counted once; {len(found)} findings, all alerted; {repeats} repeats"
     )
     print(
-        f"a lease was retaken within {max(farm.retaken_after):.0f} s, the last alert sent in {alerted_after:.0f} s"
+        f"leases retaken within {max(farm.retaken_after):.0f} s, the last alert sent in {alerted_after:.0f} s"
     )
     sys.stdout.flush()
 

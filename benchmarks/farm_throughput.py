@@ -25,7 +25,7 @@ LEAST_OF_HUNT = 0.9
 LEAST_OF_ONE = 0.85
 
 
-def hunt(seconds):
+def hunt(seconds: float) -> tuple[float, float]:
     """Traces a second, and traces a CPU-second."""
     began = []
     plan = Hunt(target="sqlite", contracts=(find_contract("crud"),), seconds=seconds)
@@ -33,7 +33,7 @@ def hunt(seconds):
     return total.traces / (time.monotonic() - began[0]), total.traces / total.cpu_seconds
 
 
-def farm(workers, seconds):
+def farm(workers: int, seconds: float) -> tuple[float, float]:
     with (
         tempfile.TemporaryDirectory() as folder,
         Postgres(options={"fsync": "on"}) as postgres,
@@ -49,7 +49,7 @@ def farm(workers, seconds):
         return traces / seconds, traces / (cpu_seconds(*pids) - before)
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=120)
     seconds = parser.parse_args().seconds

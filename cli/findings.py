@@ -14,7 +14,7 @@ from ..corpus.findings import find, witness_bundle
 from ..corpus.tables import Finding, FindingState
 from ..corpus.versions import in_order
 from ..reports.bounds import counted
-from ..reports.display import printable
+from ..reports.display import printable, telling_steps
 from ..reports.terminal import show_bundle
 from .output import JsonOption, out, print_json, print_table
 
@@ -105,7 +105,11 @@ def show(name: Id, as_json: JsonOption = False) -> None:
         finding = find(session, name)
         document, bundle = _details(finding), witness_bundle(session, finding.witness_id)
     if as_json:
-        print_json(document)
+        steps = [step.text for step in telling_steps(bundle.steps)]
+        print_json(
+            document
+            | {"steps": steps, "expected": bundle.mismatch.expected, "actual": bundle.mismatch.actual}
+        )
         return
     out.print(show_bundle(bundle, finding.id, finding.id))
     decision = " ".join(filter(None, (finding.reason, finding.link)))

@@ -14,6 +14,7 @@ def _servers(*, pooled: bool) -> tuple[Database, Broker]:
     database, broker = Database(urls.database_url, pooled=pooled), Broker(urls.require_broker())
     database.check()
     broker.check()
+    database.limit_idling()
     return database, broker
 
 

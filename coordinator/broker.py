@@ -7,7 +7,6 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from ..adapters.spec import without_passwords
-from ..corpus.tables import Priority
 from ..engine.errors import InputError
 from .crew import VERSION
 
@@ -18,7 +17,7 @@ BROKER_ERRORS = (KombuError, RedisError, OSError)
 # Without it, publishing to a frozen Redis blocks for ever.
 TIMEOUT_SECONDS = 5
 # Celery on Redis has the steps 0, 3, 6 and 9, and serves the lowest first.
-_STEPS = {Priority.URGENT: 0, Priority.NORMAL: 3, Priority.LOW: 6}
+_URGENT, _NORMAL = 0, 3
 
 
 def own_queue(worker: str) -> str:
@@ -70,8 +69,8 @@ class Broker:
         if trouble := self.trouble():
             raise InputError(f"cannot reach the farm's broker at {self.shown}: {trouble}")
 
-    def publish(self, lease_id: int, priority: int, worker: str = "") -> None:
+    def publish(self, lease_id: int, urgent: bool, worker: str = "") -> None:
         queue = own_queue(worker) if worker else SHARED_QUEUE
         self.app.send_task(
-            TASK, (lease_id,), queue=queue, priority=_STEPS[Priority(priority)], ignore_result=True
+            TASK, (lease_id,), queue=queue, priority=_URGENT if urgent else _NORMAL, ignore_result=True
         )

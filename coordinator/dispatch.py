@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import any_, func, or_, select
 from sqlalchemy.orm import Session, selectinload
 
 from ..corpus.database import now
-from ..corpus.tables import UNFINISHED, Lease, LeaseKind, LeaseState, Priority
+from ..corpus.tables import UNFINISHED, Alert, Lease, LeaseKind, LeaseState, Priority
 from .crew import lease_term
 from .leases import close
 
-# Votes and bisections use idle workers. On a busy farm, one goes ahead after waiting this long:
-# votes soon, since an alert waits for them, and a bisection seldom.
-ENQUIRY_WAIT = {LeaseKind.VOTES: timedelta(seconds=10), LeaseKind.BISECT: timedelta(minutes=10)}
+# Votes and bisections use idle workers. On a busy farm one goes ahead after waiting this long, and
+# votes go at once if an alert is waiting for them.
+ENQUIRY_WAIT = timedelta(minutes=10)
 # At most one worker in this many is on an enquiry.
 WORKERS_PER_ENQUIRY = 4
 LIVE_WAIT = timedelta(minutes=2)
@@ -23,7 +23,7 @@ LIVE_WAIT = timedelta(minutes=2)
 
 class Message(NamedTuple):
     lease: int
-    priority: int
+    urgent: bool
     worker: str  # Empty for whoever comes first.
 
 
@@ -51,13 +51,10 @@ def messages_due(session: Session, workers: set[str]) -> list[Message]:
         lease.published_at = time
         refusers = workers.intersection(lease.target.refused_by if lease.target else ())
         able = sorted(workers - refusers) if refusers else []
-        messages.append(Message(lease.id, _priority(lease, time), random.choice(able) if able else ""))
+        # An enquiry is held back here. Once it is let through, it must not wait again behind the searches.
+        urgent = lease.priority != Priority.NORMAL
+        messages.append(Message(lease.id, urgent, random.choice(able) if able else ""))
     return messages
-
-
-def _priority(lease: Lease, time: datetime) -> int:
-    overdue = lease.kind in ENQUIRY_WAIT and time - lease.created_at > ENQUIRY_WAIT[lease.kind]
-    return Priority.URGENT if overdue else lease.priority
 
 
 def _enquiries(session: Session, workers: int, time: datetime) -> Sequence[Lease]:
@@ -72,9 +69,8 @@ def _enquiries(session: Session, workers: int, time: datetime) -> Sequence[Lease
         return []
     query = select(Lease).where(Lease.state == LeaseState.WAITING, low, ~out)
     if other_work + under_way >= workers:
-        overdue = (
-            (Lease.kind == kind) & (Lease.created_at < time - wait) for kind, wait in ENQUIRY_WAIT.items()
-        )
-        query = query.where(or_(*overdue))
+        alerted = select(Alert).where(Alert.sent_at.is_(None), Alert.finding_id == any_(Lease.findings))
+        awaited = (Lease.kind == LeaseKind.VOTES) & alerted.exists()
+        query = query.where(awaited | (Lease.created_at < time - ENQUIRY_WAIT))
     query = query.order_by(Lease.kind != LeaseKind.VOTES, Lease.id).limit(room)
-    return session.scalars(query.with_for_update(skip_locked=True)).all()
+    return session.scalars(query.with_for_update(skip_locked=True, of=Lease)).all()

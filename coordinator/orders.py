@@ -44,7 +44,7 @@ class Order(Struct, kw_only=True):
     votes: bool = False
     bisect: bool = False
 
-    def shown(self, error: Exception) -> str:
+    def shown(self, error: Exception | str) -> str:
         """An error's text as it may be stored and logged: without the values of the campaign's variables."""
         names = [
             *self.source.variables,

@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 # How long a target waits for a worker that can run it. Work that has begun outlasts a machine's reboot.
 PATIENCE = timedelta(seconds=60)
 PATIENCE_ONCE_BEGUN = timedelta(minutes=10)
+# On a crowded farm, a target may wait this long for its turn with nothing amiss.
+LONGEST_TURN_SECONDS = 120
 STOPPED = "the run was stopped"
 
 
@@ -115,12 +117,29 @@ def _shortfall(session: Session, target: RunTarget) -> str:
     reasons = select(Lease.reason).where(Lease.target_id == target.id, Lease.kind.in_(RUN_WORK))
     if reason := session.scalar(reasons.where(Lease.state == LeaseState.FAILED).limit(1)):
         return reason
+    if outage := _outage(session, target):
+        return outage
     sums: Counter[str] = Counter()
     for row in target.tallies:
         sums.update({name: getattr(row, name, 0) for name in Tally.__struct_fields__})
     total = Tally(**sums)
     problem = session.scalar(reasons.where(Lease.state == LeaseState.DONE, Lease.reason != "").limit(1))
     return f"{doubt(total)}: {problem}" if total.faults and problem else doubt(total)
+
+
+def _outage(session: Session, target: RunTarget) -> str:
+    """A budget that ran out while the farm stood still was not spent on searching."""
+    budget = target.run.plan.budget_seconds
+    if not (budget and target.deadline) or target.first_seed + target.seeds_done == target.end_seed:
+        return ""
+    searches = (Lease.target_id == target.id, Lease.kind == LeaseKind.SEARCH, Lease.state == LeaseState.DONE)
+    last = session.scalar(select(func.max(Lease.finished_at)).where(*searches))
+    idle = (target.deadline - last).total_seconds() if last else budget
+    if idle <= budget / 2 + (0 if target.unattended_since else LONGEST_TURN_SECONDS):
+        return ""
+    return ": ".join(
+        filter(None, (f"no work was done in the last {idle:,.0f} s of its budget", target.refusal))
+    )
 
 
 def _conclude(session: Session, target: RunTarget) -> None:

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import NullPool, QueuePool, create_engine, func, select, text
+from sqlalchemy import NullPool, QueuePool, create_engine, event, func, select, text
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.orm import Session, sessionmaker
 
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 REVISION = "0001"
 LONGEST_PAUSE_SECONDS = 2.0
+LONGEST_IDLE_SECONDS = 15
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 # A frozen or vanished peer must cost seconds, not the quarter of an hour that TCP allows itself.
@@ -46,7 +48,13 @@ class Database:
             pool_pre_ping=pooled,
             hide_parameters=True,
         )
+        event.listen(self.engine, "handle_error", _as_outage)
         self.begin = sessionmaker(self.engine, expire_on_commit=False).begin
+
+    def limit_idling(self) -> None:
+        """For the roles: one that freezes or vanishes in mid-transaction must not keep its locks."""
+        statement = f"SET LOCAL idle_in_transaction_session_timeout = '{LONGEST_IDLE_SECONDS}s'"
+        event.listen(self.engine, "begin", lambda connection: connection.exec_driver_sql(statement))
 
     def revision(self) -> str | None:
         with self.reached(), self.begin() as session:
@@ -81,6 +89,15 @@ class Database:
             yield
         except OperationalError as error:
             raise InputError(f"cannot reach the farm's database at {self.shown}: {cause(error)}") from error
+
+
+def _as_outage(context: ExceptionContext) -> OperationalError | None:
+    """However a connection was lost, callers see the one error that means "try again"."""
+    return (
+        OperationalError(None, None, context.original_exception)
+        if context.is_disconnect and isinstance(context.original_exception, psycopg.Error)
+        else None
+    )
 
 
 def persist(database: Database, change: Callable[[Session], T], give_up: Callable[[], bool]) -> T:

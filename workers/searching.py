@@ -64,6 +64,7 @@ def search_seeds(order: Order, benches: Benches, shift: Shift) -> Searched:
         reported = station.reported.setdefault(contract, set())
         features -= reported
         reported |= features
+    report.problems = set(map(order.shown, report.problems))
     return Searched(report)
 
 

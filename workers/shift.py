@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 # A lease is renewed this many times a term, so that one failed renewal does not lose it.
 RENEWALS = 3
 WATCH_SECONDS = 0.5
-# After SIGTERM, work that cannot be interrupted gets this long. Supervisors kill at ten seconds.
+# After SIGTERM the work gets this long to stop, and its systems as long to close. Supervisors allow ten.
 PARTING_SECONDS = 4.0
 # Work that never comes up for air is stuck, however well the thread that renews its lease is doing.
 LONGEST_SEARCH_STEP = 15 * 60.0
@@ -105,6 +105,7 @@ class Shift:
                 os._exit(STUCK_STATUS)
         time.sleep(PARTING_SECONDS)
         self.sign_off()
+        time.sleep(PARTING_SECONDS)
         os._exit(0)
 
     def sign_off(self) -> None:

@@ -45,7 +45,9 @@ def announce_finding(session: Session, run: Run, finding: Finding) -> None:
         wait = ENQUIRING if plan.votes or plan.bisect else GATHERING
         _add(session, plan, AlertKind.NEW, finding.id, wait, run_id=run.id, finding_id=finding.id)
     elif first is None or first.campaign != run.campaign:
-        _add(session, plan, AlertKind.NEW, finding.id, run_id=run.id, finding_id=finding.id)
+        told = select(Alert.id).where(Alert.finding_id == finding.id, Alert.campaign == plan.name)
+        if session.scalar(told.limit(1)) is None:
+            _add(session, plan, AlertKind.NEW, finding.id, run_id=run.id, finding_id=finding.id)
 
 
 def release_findings(session: Session, findings: Sequence[str]) -> None:

@@ -19,7 +19,7 @@ from ..campaigns import run_in_progress
 from ..logs import about
 from ..variables import shown_url
 from .delivery import TIMEOUT_SECONDS, deliver
-from .messages import Message, compose
+from .messages import MOST_IN_FULL, Message, compose
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,8 @@ def _ready(session: Session, alerts: list[Alert], time: datetime) -> Sequence[Al
         return due
     if farm_row(session).alerts_paused or _capped(session, due[0], time):
         return []
-    return alerts
+    # A digest shows no votes, so it need not wait for them.
+    return alerts if len(alerts) > MOST_IN_FULL else due
 
 
 def _drop_decided(session: Session) -> None:

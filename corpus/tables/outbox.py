@@ -24,7 +24,7 @@ class Alert(Base):
     subject: Mapped[str]
     campaign: Mapped[str]
     run_id: Mapped[int | None]
-    finding_id: Mapped[str | None] = mapped_column(ForeignKey("findings.id"))
+    finding_id: Mapped[str | None] = mapped_column(ForeignKey("findings.id"), index=True)
     note: Mapped[Note]
     created_at: Mapped[Now]
     due_at: Mapped[Now]

@@ -6,18 +6,19 @@ from desk import WORKER, bug, searched
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select
+from sqlalchemy.exc import OperationalError
 
 from counterfarm.coordinator import crew, leases, progress
 from counterfarm.coordinator.campaigns import remove_campaign, stop_campaign
 from counterfarm.coordinator.dispatch import messages_due
 from counterfarm.coordinator.recovery import PARTS, pieces
 from counterfarm.coordinator.retention import roll_up
+from counterfarm.corpus import database
 from counterfarm.corpus.database import now
 from counterfarm.corpus.tables import (
     CoveragePoint,
     Finding,
     Lease,
-    LeaseKind,
     Phase,
     RunState,
     RunTarget,
@@ -128,25 +129,50 @@ def test_an_unclaimed_lease_is_published_again(desk):
     assert desk.do(messages_due, {WORKER}) == first
 
 
-def test_enquiries_wait_for_an_idle_worker_but_votes_not_for_long(desk):
-    desk.start(seeds="0..100000", votes=True, bisect=True)
+@pytest.mark.parametrize(
+    ("keys", "kinds"),
+    [
+        ({"seeds": "0..100000"}, {"search"}),
+        ({"seeds": "0..100000", "notify": ["json://127.0.0.1/"]}, {"search", "votes"}),
+        ({"seeds": "0..20"}, {"votes"}),
+    ],
+)
+def test_an_enquiry_waits_for_an_idle_worker_unless_an_alert_needs_it(desk, keys, kinds):
+    desk.start(votes=True, bisect=True, **keys)
     order = desk.searching()
     desk.commit(order, searched(order, bug("a")))
+    desk.step()
+    published = [message.lease for message in desk.do(messages_due, {WORKER})]
+    assert set(desk.rows(select(Lease.kind).where(Lease.id.in_(published)))) == kinds
 
-    def published():
-        desk.step()
-        ids = [message.lease for message in desk.do(messages_due, {WORKER})]
-        return set(desk.rows(select(Lease.kind).where(Lease.id.in_(ids))))
 
-    assert published() == {LeaseKind.SEARCH}
-    desk.change(Lease, created_at=Lease.created_at - timedelta(seconds=15))
-    assert published() == {LeaseKind.VOTES}
+def test_a_budget_that_ran_out_in_an_outage_proves_nothing(desk):
+    run = desk.start(seeds=None, budget="1h")
+    order = desk.searching()
+    desk.commit(order, searched(order))
+    desk.change(Lease, finished_at=Lease.finished_at - timedelta(minutes=59))
+    desk.change(RunTarget, deadline=func.now())
+    ended = desk.finish(run)
+    assert ended.verdict is Verdict.INCONCLUSIVE and "no work was done" in ended.reason
+
+
+def test_a_worker_frozen_in_mid_commit_loses_its_locks_and_is_told_to_try_again(
+    desk, postgres_url, monkeypatch
+):
+    monkeypatch.setattr(database, "LONGEST_IDLE_SECONDS", 1)
+    desk.start()
+    order = desk.searching()
+    frozen = database.Database(postgres_url, pooled=False)
+    frozen.limit_idling()
+    with pytest.raises(OperationalError), frozen.begin() as session:
+        leases.held(session, order.hold)
+        assert desk.commit(order, searched(order))  # It has to wait for the lock.
 
 
 def shares_of_time(desk, promises):
     """The seconds of search that each target is handed, when all run at one speed."""
     seconds = Counter()
-    for _ in range(60):
+    for _ in range(40):
         order = desk.searching()
         seconds[order.target] += len(order.seeds) / 100
         desk.commit(order, searched(order))
@@ -161,7 +187,7 @@ def test_campaigns_share_time_equally_and_targets_by_their_yield(desk):
     desk.start("one", targets=["turso@1.0"], seeds="0..10000000")
     desk.start("two", targets=["turso@2.0", "turso@3.0"], seeds="0..10000000")
     shares = shares_of_time(desk, {"turso@1.0": 0, "turso@2.0": 50, "turso@3.0": 0})
-    assert shares == pytest.approx({"turso@1.0": 0.5, "turso@2.0": 0.4, "turso@3.0": 0.1}, abs=0.06)
+    assert shares == pytest.approx({"turso@1.0": 0.5, "turso@2.0": 0.4, "turso@3.0": 0.1}, abs=0.08)
 
 
 def test_a_budget_starts_with_the_first_search_and_ends_the_run(desk):

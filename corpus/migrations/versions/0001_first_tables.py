@@ -203,6 +203,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("destination", "kind", "subject"),
     )
+    op.create_index("outbox_finding_id_index", "outbox", ["finding_id"])
     op.create_index("outbox_sent_at_index", "outbox", ["sent_at"])
     op.create_index("outbox_unsent", "outbox", ["due_at"], postgresql_where=sa.text("sent_at IS NULL"))
     op.create_table(
