@@ -15,8 +15,8 @@ LEAST_SUCCESS = 0.85
 TRACES = {"sqlite?scan=reversed&automatic_index=off": 100_000, "postgres": 20_000}
 
 
-def agrees(target: str, seeds: range, jobs: int, out: Path) -> bool:
-    haul = run_hunt(Hunt(target=target, seeds=seeds, jobs=jobs, guidance=False))
+def agrees(target: str, reference: str, seeds: range, jobs: int, out: Path) -> bool:
+    haul = run_hunt(Hunt(target=target, reference=reference, seeds=seeds, jobs=jobs, guidance=False))
     total = haul.report.total
     success = total.succeeded / max(1, total.operations)
     print(
@@ -33,6 +33,7 @@ def agrees(target: str, seeds: range, jobs: int, out: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=list(TRACES), metavar="SPEC", help="each faces sqlite")
+    parser.add_argument("--itself", action="store_true", help="each faces a second copy of itself instead")
     parser.add_argument("--traces", type=int, help="for each target, in place of the full volume")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
@@ -41,7 +42,8 @@ def main() -> None:
     results = []
     for target in options.targets:
         last = options.first_seed + (options.traces or TRACES.get(target, min(TRACES.values())))
-        results.append(agrees(target, range(options.first_seed, last), options.jobs, options.out))
+        reference = target if options.itself else "sqlite"
+        results.append(agrees(target, reference, range(options.first_seed, last), options.jobs, options.out))
     sys.exit(not all(results))
 
 

@@ -10,6 +10,7 @@ from .simplicity import trace_key
 from .symptom import symptom_of
 from .trace import Plan, Trace
 from .tree import SCALARS, walk
+from .value_classes import value_classes
 
 # Hardly a trace is without these, so they neither point to a bug nor can be steered around.
 FRAME = SCALARS | {
@@ -17,6 +18,8 @@ FRAME = SCALARS | {
     *("select", "columns", "star", "as", "alias", "from", "table", "source", "on", "where", "column"),
     *("dump", "no_operation", "watch", "handle", "verbatim", "array", "object", "member"),
 }
+# A trace has few of these, so one that lacks them shows another bug in the same construct.
+RARE_TEXT = ("text:newline", "text:astral", "text:non-ascii", "text:signed")
 
 
 class Suspect(Struct, frozen=True):
@@ -29,6 +32,7 @@ class Suspect(Struct, frozen=True):
     sightings: int = 1
     declared: bool = False
     size: tuple[int, ...] = ()  # Of its best witness.
+    traits: tuple[str, ...] = ()  # The rare kinds of text that its witness needs.
 
 
 def size_of(trace: Trace) -> tuple[int, ...]:
@@ -51,17 +55,27 @@ def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) ->
         sightings,
         declared,
         size_of(bundle.trace),
+        tuple(name for name in bundle.fingerprint.essentials if name in RARE_TEXT),
     )
 
 
+def present_in(trace: Trace) -> set[str]:
+    """Every construct of a trace, and the classes of its texts."""
+    nodes = [node for root in trace.nodes for node in walk(root)]
+    texts = {str(node.value) for node in nodes if node.kind == "text"}
+    return {node.kind for node in nodes}.union(*map(value_classes, texts))
+
+
 def likely_variant(plan: Plan, mismatch: Mismatch, present: set[str], suspects: Mapping[str, Suspect]) -> str:
-    """The known variant that best explains a mismatch, or "". `present` is every construct of the trace."""
+    """The known variant that best explains a mismatch, or "". `present` is from `present_in`."""
     symptom = symptom_of(mismatch)
     roots = (plan.steps[mismatch.step].node, plan.trace.nodes[mismatch.index])
     here = {node.kind for root in roots for node in walk(root)}
     fitting = (
         (len(suspect.shows_in), suspect.sightings, variant)
         for variant, suspect in suspects.items()
-        if suspect.symptom == symptom and suspect.shows_in <= here and present.issuperset(suspect.needs)
+        if suspect.symptom == symptom
+        and suspect.shows_in <= here
+        and present.issuperset(suspect.needs + suspect.traits)
     )
     return max(fitting, default=(0, 0, ""))[2]

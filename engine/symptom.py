@@ -13,6 +13,7 @@ _PARTICULARS = re.compile(
 # What the generator calls its tables, columns, aliases and indexes.
 _SHORT_NAMES = re.compile(r"\b(id|[a-z]\d*)\b")
 _MESSAGE_LENGTH = 120
+INFINITE = "infinite answer"
 
 
 def plain_message(message: str) -> str:
@@ -34,7 +35,7 @@ def symptom_of(mismatch: Mismatch) -> str:
     if mismatch.kind in _WRONG_ROWS or (in_a_call and mismatch.kind is Kind.STATE_DIVERGENCE):
         # Simpler operands would turn an infinity into NaN or 0, and hide the worse of the two.
         infinite = _holds_infinity(mismatch.actual) and not _holds_infinity(mismatch.expected)
-        return "infinite answer" if infinite else "wrong answer"
+        return INFINITE if infinite else "wrong answer"
     if mismatch.kind not in (Kind.ERROR_ASYMMETRY, Kind.CRASH):
         return mismatch.kind
     failed = mismatch.expected if mismatch.actual.succeeded else mismatch.actual

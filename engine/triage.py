@@ -13,9 +13,8 @@ from .lab import OutOfTimeError
 from .observation import Mismatch
 from .report import Report, Sighting, Tally, record
 from .simplicity import trace_key
-from .suspects import likely_variant, size_of, suspect_of
+from .suspects import likely_variant, present_in, size_of, suspect_of
 from .trace import Trace
-from .tree import walk
 from .witness import confirm, shrink
 
 # Shrinks a block may spend on mismatches that nothing known explains. A young engine gives dozens.
@@ -60,7 +59,7 @@ class Triage:
         tally.unspecified += len(trial.judgement.mismatches) - len(determined)
         tally.on_base += len(determined) - len(mismatches)
         tally.mismatches += len(mismatches)
-        present = {node.kind for root in trial.plan.trace.nodes for node in walk(root)}
+        present = present_in(trial.plan.trace)
         random = Random(f"triage {seed}")
         watches: set[str] = set()
         for mismatch in mismatches:

@@ -57,7 +57,7 @@ async function synced(tables, yaml, { token = {}, connection = {}, subscription 
 }
 
 const cells = (rows, ...names) =>
-  rows.map((row) => names.filter((name) => name in row).map((name) => row[name]));
+  rows.map((row) => names.map((name) => row[name]).filter((cell) => cell !== undefined));
 """
 
 _COMPATIBILITY = "https://docs.powersync.com/sync/advanced/compatibility"

@@ -11,6 +11,8 @@ from ...engine.trace import Plan, Step
 from ...engine.tree import Node
 from ..javascript import IDENTIFIER, js_literal
 
+# A witness gets the whole wait after each of its writes. A longer trace shares this many among them.
+FULL_WAITS = 6
 _UNBOUND = js_literal({"name": "Unsupported", "message": "its watch could not be opened"})
 
 
@@ -105,11 +107,12 @@ class Script(ABC):
         """For `hosts/node/programs.mjs`. A call that repeats, as probes do, is sent once."""
         positions: dict[Call, int] = {}
         steps = [call.declined or positions.setdefault(call, len(positions)) for call in self.calls]
+        closing = (f"try {{ {statement} }} catch {{}}" for statement in self.closing())
         source = [
             "(async () => {",
             self.setup(),
             *(f"let {name};" for name in {call.binds for call in positions} - {""}),
-            f"const close = async () => {{ {' '.join(self.closing())} {self.teardown} }};",
+            f"const close = async () => {{ {' '.join(closing)} {self.teardown} }};",
             f"return {{ close, calls: [{','.join(call.function for call in positions)}] }};",
             "})",
         ]
@@ -120,5 +123,5 @@ class Script(ABC):
             "settling": settling,
             "bigints": self.bigints,
             "horizon": self.horizon,
-            "linger": self.linger,
+            "linger": self.linger * min(1, FULL_WAITS / max(1, sum(bool(call.run) for call in self.calls))),
         }

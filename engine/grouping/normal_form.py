@@ -2,7 +2,9 @@
 
 from ..bench import Trial
 from ..lab import Accept, Lab, same_symptom
+from ..observation import Kind
 from ..relational.simplifying import PASSES, PRUNING
+from ..symptom import INFINITE, symptom_of
 from .isolation import isolated_expression, lone_expression, with_folded_constants, with_folded_operand
 from .manner import is_wrong_data, pattern_of
 from .nudges import nudges
@@ -10,6 +12,8 @@ from .skeleton import features_of
 
 # Each nudge that still fails costs a whole shrink.
 MOST_NUDGES = 6
+# A sync rule's witness must go on showing that a row is withheld, or sent to the wrong user.
+_WHO_RECEIVES = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS)
 
 
 def _same_pattern(trial: Trial) -> Accept:
@@ -49,8 +53,10 @@ def _with_fewer_features(lab: Lab, trial: Trial) -> Trial | None:
 
 def normal_form(lab: Lab, trial: Trial) -> Trial:
     """Constants stay until the guilty expression is known: changing them is how a shrinker slips."""
-    if not is_wrong_data(trial.shown):
+    if not is_wrong_data(trial.shown) or symptom_of(trial.shown) == INFINITE:
         return lab.simplified(trial, same_symptom(trial), PASSES)
+    if "sync-rule" in lab.contract.generate.get("operations", ()) and trial.shown.kind in _WHO_RECEIVES:
+        return lab.simplified(trial, lambda mismatch: mismatch.kind is trial.shown.kind, PASSES)
     trial = lab.simplified(trial, same_symptom(trial), PRUNING)
     if expression := _as_expression(lab, trial):
         return expression

@@ -86,7 +86,9 @@ def comparison_of(node: Node) -> Comparison:
 
 def _is_term(node: Node) -> bool:
     """A constant would be read as the position of an output."""
-    return node.kind == "alias" or (node.kind != "and" and any(part.kind == "column" for part in walk(node)))
+    return node.kind == "alias" or (
+        node.kind != "and" and any(part.kind in ("column", "count_rows") for part in walk(node))
+    )
 
 
 def _is_grouped(node: Node, groups: tuple[Node, ...], own: set[object]) -> bool:

@@ -1,0 +1,105 @@
+"""Zero, TanStack DB and Dexie, as published."""
+
+import shutil
+from functools import cache
+
+import pytest
+from sql_helpers import hunt, opened
+from sync_helpers import ID, A, hunted, insert, last_answer, live, replayed, select, table, update, watch
+
+from counterfarm.adapters.registry import resolve
+from counterfarm.engine.errors import InputError
+from counterfarm.engine.language import plan_of
+from counterfarm.engine.observation import Outcome, Verdict
+from counterfarm.engine.relational.live_queries import condition, node
+from counterfarm.engine.tree import Node, literal
+from counterfarm.toolbox.packages import node_environment
+
+ZERO, TANSTACK, DEXIE = "zero@1.7.0", "tanstack-db@0.5.27", "dexie@4.0.8"
+BY_A = node("order_by", node("ascending", A), node("ascending", ID))
+
+
+@pytest.fixture(scope="module", params=[ZERO, TANSTACK, DEXIE])
+def engine(request):
+    with opened(request.param) as system:
+        yield system
+
+
+def test_a_view_follows_writes_and_forgets_what_was_rolled_back(engine):
+    trace = live(
+        insert((1, 5), (2, None)),
+        watch(select(node("where", condition("greater", A, literal(1))), BY_A)),
+        update(2, 3),
+        *(node("begin"), insert((3, 2)), node("rollback")),
+        *(node("begin"), insert((1, 2), (4, 9), kind="insert_or_replace"), node("commit")),
+    )
+    plan = plan_of(trace)
+    seen = [it.rows for step, it in zip(plan.steps, engine.run(plan), strict=True) if step.node.binds]
+    assert seen == [[[1, 5]], [[2, 3], [1, 5]], [[2, 3], [1, 5]], [[1, 2], [2, 3], [4, 9]]]
+
+
+def test_text_stays_text(engine):
+    text = "`${process.exit(1)}` \"'); \\ \u2028\n😀"
+    query = select(node("where", condition("equal", A, literal(text))))
+    trace = live(insert((1, text), (2, "a")), query, schema=(table(type="type_text"),))
+    assert last_answer(engine, trace).rows == [[1, text]]
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        live(select(source="t; process.exit(1)"), schema=(table("t; process.exit(1)"),)),
+        live(watch(select(), handle="w1; process.exit(1)")),
+        live(select(node("limit", "1); process.exit(1"))),
+        live(select(shown=[Node("column", "int", "a]); process.exit(1")])),
+    ],
+    ids=["table", "handle", "limit", "column"],
+)
+def test_a_trace_cannot_smuggle_in_code(engine, trace):
+    assert last_answer(engine, trace).outcome is Outcome.UNSUPPORTED
+    assert "process.exit" not in "".join(engine.render(plan_of(trace)))
+
+
+def test_what_sql_would_convert_is_declined_and_not_reported(engine):
+    query = select(node("where", condition("equal", A, literal("1"))))
+    assert last_answer(engine, live(insert((1, 1)), query)).outcome is Outcome.UNSUPPORTED
+
+
+@pytest.mark.parametrize("spec", [ZERO, TANSTACK, DEXIE])
+def test_an_engine_agrees_with_itself(spec):
+    haul = hunt(spec, "live-queries", seeds=10, reference=spec)
+    assert haul.verdict is Verdict.NO_WITNESS
+    assert haul.report.total.succeeded > 0.85 * haul.report.total.operations
+
+
+def test_search_finds_that_zero_matches_no_newline():
+    bundle = hunted("zero@1.6.1", "pattern-matching", lambda it: "text:newline" in it.fingerprint.essentials)
+    assert len(bundle.trace.operations) == 2
+    assert "z.query.t.where(" in bundle.steps[-1].target_statement
+    assert replayed(ZERO, bundle.trace).verdict is Verdict.NO_WITNESS
+
+
+@cache
+def same_key_twice():
+    return live(watch(select()), insert((1, 1), (1, 2), kind="insert_or_replace"))
+
+
+def test_a_live_query_is_compared_with_a_fresh_one():
+    stale = replayed("dexie@4.0.7", same_key_twice(), reference="dexie@4.0.7?watches=fresh")
+    assert stale.verdict is Verdict.WITNESSED
+    assert (stale.mismatch.probe, stale.mismatch.expected.rows) == ("watch:w1", [[1, 2]])
+
+
+def test_a_maintainers_build_is_loaded_in_place(tmp_path):
+    installed = node_environment("dexie", "4.0.7", {"fake-indexeddb": "6.2.9"}).folder
+    shutil.copytree(installed / "node_modules" / "dexie", tmp_path / "build")
+    assert replayed(f"dexie@{tmp_path / 'build'}", same_key_twice()).verdict is Verdict.WITNESSED
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [("zero@0.16.2025031000", "supports zero from 0.17"), ("dexie@{}", "folder of the built package dexie")],
+)
+def test_what_cannot_be_loaded_is_refused_with_the_reason(spec, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        resolve(spec.format(tmp_path))

@@ -1,0 +1,26 @@
+"""Generated live queries and sync rules are valid SQL with one right answer."""
+
+from random import Random
+
+import pytest
+
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.language import language_named
+from counterfarm.engine.relational.sync_constructs import LIVE, SYNC_RULES
+from counterfarm.engine.tree import walk
+from counterfarm.hunting.sides import open_bench
+
+
+@pytest.mark.parametrize(("name", "constructs"), [("live-queries", LIVE), ("sync-rules", SYNC_RULES)])
+def test_traces_use_every_construct_and_do_not_depend_on_the_plan(name, constructs):
+    contract, language = find_contract(name), language_named("relational")
+    used = set()
+    with open_bench("sqlite", "sqlite?scan=reversed&automatic_index=off") as bench:
+        for seed in range(150):
+            trace = language.generate(contract, bench.palette(contract), Random(seed))
+            trial = bench.run(trace, contract)
+            assert language.well_formed(trace), seed
+            assert trial.mismatch is None, seed
+            assert {answer.error for answer in trial.expected} <= {"", "constraint", "data"}, seed
+            used.update(part.kind for root in trace.nodes for part in walk(root))
+    assert used >= {construct.name for construct in constructs}
