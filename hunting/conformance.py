@@ -228,8 +228,8 @@ def _check_calls(system: System, contracts: Sequence[Contract]) -> list[Check]:
         if not contracts:
             return [_run(name, subject) for name in (reset, repeat, run)]
         for contract in contracts:
-            check_fit(Bench(system, system), contract)
             check_steady(system, contract)
+            check_fit(Bench(system, system), contract)
     except UnsteadyError as fault:
         failed, other = (reset, repeat) if isinstance(fault, NotResetError) else (repeat, reset)
         checks[failed] = Check(failed, Standing.FAILED, str(fault))

@@ -59,9 +59,9 @@ def ready_contracts(bench: Bench, contracts: Sequence[Contract]) -> list[Contrac
                 " implementation with --reference, or declare an invariant."
             )
         try:
-            check_fit(bench, contract)
             for system in (bench.reference, bench.target):
                 check_steady(system, contract)
+            check_fit(bench, contract)
         except MachineryError as error:
             raise InputError(str(error)) from error
     return contracts

@@ -14,6 +14,8 @@ from typing import Any
 from .python_hints import constants_of, describe_methods, method_hints
 from .python_values import plain, typed
 
+FORKS = True  # Each fork imports the class afresh.
+
 _SCALARS = frozenset({type(None), bool, int, float, str})
 _AS_GIVEN = (bool, int, float, str, Any, None)
 

@@ -25,11 +25,9 @@ from .generation import Caller, callers_of
 from .nodes import arguments_of, calls_trace, handle_node, name_of, reads
 from .shapes import Memory
 from .simplifying import conforms, rename_handles
-from .steadiness import check_repeats
+from .steadiness import check_witness
 
 RECIPE = 1
-# A coin that decides an answer passes this many repeats once in a thousand witnesses.
-REPEATS = 10
 SWAP_DRAWS = 12
 SWAP_EXECUTIONS = 300
 
@@ -171,7 +169,7 @@ def _same_manner(story: _Story, other: _Story) -> bool:
 def identify_calls(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fingerprint]:
     """The witness in its normal form, and what bug it shows. Raises UnsteadyError if it is only chance."""
     for system, seen in ((bench.reference, trial.expected), (bench.target, trial.actual)):
-        check_repeats(system, contract, trial.plan, seen, REPEATS)
+        check_witness(system, contract, trial.plan, seen)
     trial = _failing(bench, _normal_form(_Story(trial).calls), contract) or trial
     story = _Story(trial)
     first = _first_of_its_kind(bench, story, contract)

@@ -18,9 +18,6 @@ from .nodes import show_call, steps_of
 from .simplifying import Simplifier
 from .steadiness import check_repeats
 
-# Before a mismatch is shrunk or believed. Its witness is repeated far more often.
-VET_REPEATS = 3
-
 
 class Calls(Language):
     def check(self, contract: Contract, document: Document) -> Contract:
@@ -39,7 +36,7 @@ class Calls(Language):
         return Simplifier(catalogue_of(contract)).passes
 
     def vet(self, system: System, contract: Contract, plan: Plan, seen: list[Observation]) -> None:
-        check_repeats(system, contract, plan, seen, VET_REPEATS)
+        check_repeats(system, contract, plan, seen)
 
     def features(self, plan: Plan, observations: list[Observation]) -> set[str]:
         """How each call ended, and which calls directly followed which."""

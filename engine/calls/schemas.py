@@ -30,7 +30,7 @@ MOST_PARTS = 20_000
 
 def text_of(schema: Schema) -> str:
     """Equal for schemas that say the same in the same words, so it keys caches."""
-    meaningful = {key: value for key, value in schema.items() if key not in ANNOTATIONS}
+    meaningful = {key: value for key, value in schema.items() if key not in ANNOTATIONS and key[:2] != "x-"}
     return json.dumps(meaningful, sort_keys=True)
 
 

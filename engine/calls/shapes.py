@@ -12,6 +12,7 @@ from .schemas import text_of
 
 _OBJECT_KEYS = {"type", "properties", "required", "additionalProperties"}
 _ARRAY_KEYS = {"type", "items", "minItems", "maxItems", "uniqueItems"}
+_TUPLE_KEYS = {"type", "prefixItems", "minItems", "maxItems"}
 _MOST_EXTRA_ITEMS = 4
 OPTIONAL_SHARE = 0.6
 # Of reused values, those that an argument of the same name had. The rest cross over: `to` takes a `source`.
@@ -114,6 +115,14 @@ class _List:
         return Node("array", "json", None, tuple(dict.fromkeys(items) if self._unique else items))
 
 
+class _Tuple:
+    def __init__(self, schemas: list[Schema]) -> None:
+        self._shapes = list(map(shape_of, schemas))
+
+    def draw(self, memory: Memory, name: str) -> Node:
+        return Node("array", "json", None, tuple(shape.draw(memory, name) for shape in self._shapes))
+
+
 @lru_cache(maxsize=4096)
 def _shape(text: str) -> Shape:
     schema = json.loads(text)
@@ -130,6 +139,8 @@ def _shape(text: str) -> Shape:
             if fields or rest is False:
                 return _Record({"properties": {}} | schema)
             return _Mapping({"additionalProperties": rest if isinstance(rest, dict) else {}})
+    if keys == _TUPLE_KEYS and len(schema["prefixItems"]) == schema["minItems"] == schema["maxItems"]:
+        return _Tuple(schema["prefixItems"])
     if kind == "array" and keys <= _ARRAY_KEYS and isinstance(schema.get("items", {}), dict):
         may_fall_short = schema.get("uniqueItems") and schema.get("minItems", 0) > 1
         if not may_fall_short:

@@ -38,12 +38,12 @@ def _schemas_of(node: Node, schema: Schema) -> Iterator[tuple[Node, Schema]]:
             yield from _schemas_of(node, option)
             return
     yield node, schema
-    for child in node.children:
+    for position, child in enumerate(node.children):
         if child.kind == "member":
             part = schema.get("properties", {}).get(child.value, schema.get("additionalProperties"))
             child = child.children[0]
         else:
-            part = schema.get("items")
+            part = next(iter(schema.get("prefixItems", ())[position:]), schema.get("items"))
         yield from _schemas_of(child, part if isinstance(part, dict) else {})
 
 
@@ -53,6 +53,8 @@ def _nearer_zero(number: float, schema: Schema) -> Iterator[float]:
     step = Fraction(1) if whole and "multipleOf" not in schema else step_of(schema)
     steps = round(exact(number) / step)
     yield from (abs(number), type(number)(int(number)))
+    if not whole:
+        yield from map(float, _nearer_zero(int(number), {}))
     for power in reversed(range(abs(steps).bit_length())):
         nearer = (steps - (1 if steps > 0 else -1) * 2**power) * step
         yield int(nearer) if whole else float(nearer)

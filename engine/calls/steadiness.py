@@ -1,5 +1,6 @@
 """Whether a system gives one trace the same answers every time. One that does not can witness nothing."""
 
+from collections.abc import Iterable
 from random import Random
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from .generation import generate, questions
 from .nodes import name_of, show_call
 
 SAMPLE_TRACES = 4
+REPEATS = 3
+# A coin that decides an answer passes this many repeats once in a thousand witnesses.
+WITNESS_REPEATS = 10
 _MOST_QUOTED = 80
 
 
@@ -36,85 +40,97 @@ class _Wobble(NamedTuple):
 
 
 def _quoted(answer: Observation) -> str:
-    text = (
-        values.dumps(answer.value)
-        if answer.outcome is Outcome.VALUE
-        else answer.error or answer.outcome.value
-    )
+    text = values.dumps(answer.value) if answer.succeeded else answer.error or answer.outcome.value
     return text if len(text) <= _MOST_QUOTED else f"{text[:_MOST_QUOTED]}…"
 
 
-def _wobble(
-    plan: Plan, contract: Contract, first: list[Observation], second: list[Observation]
-) -> _Wobble | None:
-    judge = Judge(catalogue_of(contract), contract.compare)
-    for step, one, other in zip(plan.steps, first, second, strict=False):
-        if kind := judge.differ(step, one, other):
-            place = ".".join(judge.matcher.where) or name_of(step.node)
-            return _Wobble(f"{show_call(step.node)} gave {_quoted(one)}, then {_quoted(other)}", place, kind)
-    return None
-
-
-def _leftovers(system: System, contract: Contract, plan: Plan) -> _Wobble | None:
-    """How reads on a system that was just reset depend on the trace before, if they do."""
-    catalogue = catalogue_of(contract)
-    asking = plan_of(questions(catalogue, Random(0)))
-    before = system.run(asking)
-    if any(_wobble(asking, contract, before, system.run(asking)) for _ in range(3)):
-        return None
-    for writing in (plan, *sample_plans(contract)):
-        system.run(writing)
-        after = system.run(asking)
-        if wobble := _wobble(asking, contract, before, after):
-            return None if _wobble(asking, contract, after, system.run(asking)) else wobble
-    return None
-
-
-def _cause(system: System, contract: Contract, plan: Plan, wobble: _Wobble) -> UnsteadyError:
-    label = system.info.label
-    left = _leftovers(system, contract, plan)
-    if not left and _only_fresh_runs_agree(system, contract, plan):
-        left = wobble
-    if left:
-        return NotResetError(
-            f"{label} does not reset between traces: {left.story} in a later trace. Each trace must start"
-            " empty, so have its reset clear whatever outlives it: class or module variables, files, tables."
-        )
-    key = "unordered" if wobble.kind is Kind.ORDERING_DRIFT else "ids, loose or ignore"
-    return UnsteadyError(
-        f"{label} answers differently each time the same trace runs: {wobble.story}. Make it deterministic,"
-        f' or if that value may vary, list "{wobble.place}" under {key} in the contract\'s compare.'
-    )
-
-
-def _only_fresh_runs_agree(system: System, contract: Contract, plan: Plan) -> bool:
-    fresh = system.confirm(plan)
-    for _ in range(3):
-        if not _wobble(plan, contract, fresh, system.run(plan)):
-            return False
-        if _wobble(plan, contract, fresh, system.confirm(plan)):
-            return False
-    return True
+def _plan(contract: Contract, random: Random) -> Plan:
+    return plan_of(generate(catalogue_of(contract), frozenset(), random))
 
 
 def sample_plans(contract: Contract) -> list[Plan]:
-    seeds = (Random(f"sample {number}") for number in range(SAMPLE_TRACES))
-    return [plan_of(generate(catalogue_of(contract), frozenset(), random)) for random in seeds]
+    return [_plan(contract, Random(f"sample {number}")) for number in range(SAMPLE_TRACES)]
 
 
-def check_repeats(
-    system: System, contract: Contract, plan: Plan, seen: list[Observation], times: int
-) -> None:
+class _Examination:
+    def __init__(self, system: System, contract: Contract) -> None:
+        self._system = system
+        self._contract = contract
+
+    def _wobble(self, plan: Plan, first: list[Observation], second: list[Observation]) -> _Wobble | None:
+        judge = Judge(catalogue_of(self._contract), self._contract.compare)
+        for step, one, other in zip(plan.steps, first, second, strict=False):
+            if kind := judge.differ(step, one, other):
+                story = f"{show_call(step.node)} gave {_quoted(one)}, then {_quoted(other)}"
+                return _Wobble(story, ".".join(judge.matcher.where) or name_of(step.node), kind)
+        return None
+
+    def _again(self, plan: Plan, seen: list[Observation], times: int) -> _Wobble | None:
+        wobbles = (self._wobble(plan, seen, self._system.run(plan)) for _ in range(times))
+        return next(filter(None, wobbles), None)
+
+    def _not_reset(self, wobble: _Wobble) -> NotResetError:
+        return NotResetError(
+            f"{self._system.info.label} does not reset between traces: {wobble.story} in a later trace."
+            " Each trace must start empty, so have its reset clear whatever outlives it: class or module"
+            " variables, files, tables."
+        )
+
+    def novel_plan(self) -> Plan:
+        """One that no earlier hunt has run. Data that is never cleared may already hold all the others'."""
+        return _plan(self._contract, Random())
+
+    def check_reset(self, plans: Iterable[Plan]) -> None:
+        """Reads on a system that was just reset must not depend on the trace before."""
+        asking = plan_of(questions(catalogue_of(self._contract), Random(0)))
+        before = self._system.run(asking)
+        for plan in plans:
+            self._system.run(plan)
+            after = self._system.run(asking)
+            # Reads that change with nothing in between are chance, not leftovers.
+            if (wobble := self._wobble(asking, before, after)) and not self._again(
+                asking, after, WITNESS_REPEATS
+            ):
+                raise self._not_reset(wobble)
+
+    def _only_fresh_runs_agree(self, plan: Plan) -> bool:
+        fresh = self._system.confirm(plan)
+        return all(
+            self._again(plan, fresh, 1) and not self._wobble(plan, fresh, self._system.confirm(plan))
+            for _ in range(REPEATS)
+        )
+
+    def check_repeats(self, plan: Plan, seen: list[Observation], times: int) -> None:
+        # A crash or a hang has already had to happen twice.
+        fatal = bool(seen) and seen[-1].outcome in (Outcome.CRASH, Outcome.HANG)
+        if fatal or not (wobble := self._again(plan, seen, times)):
+            return
+        self.check_reset([plan, *sample_plans(self._contract), self.novel_plan()])
+        if self._only_fresh_runs_agree(plan):
+            raise self._not_reset(wobble)
+        key = "unordered" if wobble.kind is Kind.ORDERING_DRIFT else "ids, loose or ignore"
+        raise UnsteadyError(
+            f"{self._system.info.label} answers differently each time the same trace runs: {wobble.story}."
+            f' Make it deterministic, or if that value may vary, list "{wobble.place}" under {key} in the'
+            " contract's compare."
+        )
+
+
+def check_repeats(system: System, contract: Contract, plan: Plan, seen: list[Observation]) -> None:
     """Run the plan again, and raise UnsteadyError unless it gives what was seen."""
-    if seen and seen[-1].outcome in (Outcome.CRASH, Outcome.HANG):
-        return  # The supervisor has already made it happen twice.
-    for _ in range(times):
-        if wobble := _wobble(plan, contract, seen, system.run(plan)):
-            raise _cause(system, contract, plan, wobble)
+    _Examination(system, contract).check_repeats(plan, seen, REPEATS)
+
+
+def check_witness(system: System, contract: Contract, plan: Plan, seen: list[Observation]) -> None:
+    """Likewise, but often, and after another trace: a witness must owe nothing to chance or to leftovers."""
+    examination = _Examination(system, contract)
+    system.run(examination.novel_plan())
+    examination.check_repeats(plan, seen, WITNESS_REPEATS)
 
 
 def check_steady(system: System, contract: Contract) -> None:
-    """Try a few traces twice over, before a search relies on the system."""
-    plans = sample_plans(contract)
+    """Try a few traces, before a search relies on the system."""
+    examination, plans = _Examination(system, contract), sample_plans(contract)
+    examination.check_reset([*plans[:2], examination.novel_plan()])
     for plan, seen in zip(plans, [system.run(plan) for plan in plans], strict=True):
-        check_repeats(system, contract, plan, seen, 1)
+        examination.check_repeats(plan, seen, 1)

@@ -21,7 +21,8 @@ CREATE TABLE "User" (
     "order" integer DEFAULT 1, mood mood, tags text[], joined timestamp with time zone, active boolean
 );
 CREATE TABLE lines (
-    user_id bigint REFERENCES "User", n smallint, price numeric(8, 2) CHECK (price > 0), PRIMARY KEY (user_id, n)
+    user_id bigint REFERENCES "User", n smallint, price numeric(8, 2) CHECK (price > 0),
+    PRIMARY KEY (user_id, n)
 );
 CREATE UNIQUE INDEX by_email ON "User" (lower(email));
 CREATE VIEW glad AS SELECT id FROM "User" WHERE mood = 'glad';
@@ -85,7 +86,9 @@ def written(draft, folder):
 def test_pg_dumps_own_output_becomes_tables_that_both_engines_run(postgres_url, tmp_path):
     with psycopg.connect(postgres_url) as connection:
         connection.execute(POSTGRES_SCHEMA)
-    dump = subprocess.check_output([programs.postgres().beside("pg_dump"), "-s", postgres_url], text=True)
+    dump = subprocess.check_output(
+        [programs.postgres().path.resolve().with_name("pg_dump"), "-s", postgres_url], text=True
+    )
     draft = draft_from_sql({"dump.sql": dump})
     user, lines = (table["columns"] for table in draft.body["generate"]["tables"])
     assert user[:3] == [

@@ -28,7 +28,7 @@ SHOP = """\
         sku: {type: string, pattern: "^[A-Z]{2}-[0-9]+$"}
         price: {$ref: "#/definitions/price"}
         tags: {type: array, items: {enum: [new, sale]}, minItems: 1, uniqueItems: true}
-        size: {type: object, properties: {depth: {type: [integer, "null"], exclusiveMinimum: 2}}, required: [depth]}
+        size: {type: object, properties: {cm: {type: [integer, "null"], minimum: 2}}, required: [cm]}
         since: {type: string, format: date}
       optional: [since]
       binds: item.id
@@ -90,7 +90,7 @@ def test_shrinking_keeps_to_the_schemas_and_ends_on_the_threshold():
 
     trace = next(filter(fails, traces(30)))
     add, sell = Shrinker(trace, fails, budget=2000).shrink(Simplifier(catalogue).passes).operations
-    assert (given(sell, "count"), given(add, "price")) == (137, 12.35)
+    assert (given(sell, "count"), given(add, "price")) == (137, 13.0)
     assert "since" not in dict(arguments_of(add))
     assert len(given(add, "tags")) == 1
 
