@@ -12,6 +12,7 @@ from ..engine.observation import ErrorClass, Observation, Outcome
 from ..engine.relational.table import named
 from ..engine.system import SystemInfo
 from ..engine.trace import Plan
+from .calls.turns import Turns
 from .child import Launch
 from .duckdb import ALIGNMENT
 from .environment import callers_environment
@@ -25,7 +26,7 @@ from .transactions import silent_steps
 
 FOREIGN_KEYS = "PRAGMA foreign_keys=ON"
 _SETTINGS = {
-    "sqlite": [FOREIGN_KEYS, "PRAGMA synchronous=OFF"],
+    "sqlite": [FOREIGN_KEYS],
     "postgres": ["SET jit = off", "SET extra_float_digits = 1"],
     "duckdb": [f"SET {name} = {value}" for name, value in ALIGNMENT.items()],
 }
@@ -48,16 +49,13 @@ class DbApi(HostedSqlEngine):
         self.dialect = spec.options.get("dialect", "sqlite")
         self._corner = f"counterfarm_{secrets.token_hex(6)}"
         self._tidy: list[str] = []
-        self.start(
-            spec,
-            slot,
-            Launch(python_host("dbapi_driver", isolated=False), callers_environment(slot)),
-            module=spec.address,
-            dsn=spec.options.get("dsn", "" if self.dialect == "postgres" else ":memory:"),
-            dialect=self.dialect,
-            marker=self._corner,
-            settings=_SETTINGS[self.dialect],
-        )
+        dsn = spec.options.get("dsn", "" if self.dialect == "postgres" else ":memory:")
+        # A file has one writer at a time, and an answer must not depend on what other jobs are doing.
+        self._turns = Turns(dsn, slot, limit=int(self.dialect != "postgres" and dsn != ":memory:"))
+        launch = Launch(python_host("dbapi_driver", isolated=False), callers_environment(slot))
+        hello = {"module": spec.address, "dsn": dsn, "dialect": self.dialect, "marker": self._corner}
+        with self._turns.take():
+            self.start(spec, slot, launch, settings=_SETTINGS[self.dialect], **hello)
         greeting = self.supervisor.greeting
         engine = f"dbapi:{spec.address}"
         self.info = SystemInfo(engine, greeting.version, str(spec), f"{engine} {greeting.version}".strip())
@@ -114,12 +112,16 @@ class DbApi(HostedSqlEngine):
         )
 
     def execute(self, plan: Plan, *, as_evidence: bool) -> list[Observation]:
-        observations = super().execute(plan, as_evidence=as_evidence)
-        if observations and observations[-1].outcome in _FATAL:
-            self._tidy_up()
-        self._tidy = []
         if not self._shared:
-            return observations
+            return super().execute(plan, as_evidence=as_evidence)
+        with self._turns.take():
+            try:
+                observations = super().execute(plan, as_evidence=as_evidence)
+            except BaseException:
+                self._tidy_up()
+                raise
+            if observations and observations[-1].outcome in _FATAL:
+                self._tidy_up()
         corner = re.compile(f"{self._corner}[_.]?")
         return [
             replace(one, message=corner.sub("", one.message)) if one.message else one for one in observations
@@ -127,10 +129,9 @@ class DbApi(HostedSqlEngine):
 
     def _tidy_up(self) -> None:
         """After a trace that its child did not finish."""
-        if self._tidy:
-            with suppress(MachineryError):
-                self.supervisor.run({**super().request(plain_plan(())), "prepare": [], "tidy": self._tidy})
+        with suppress(MachineryError):
+            self.supervisor.run({**super().request(plain_plan(())), "prepare": [], "tidy": self._tidy})
 
     def close(self) -> None:
-        self._tidy_up()
         super().close()
+        self._turns.close()

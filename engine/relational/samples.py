@@ -79,6 +79,9 @@ def _subqueries() -> dict[str, Node]:
         **{kind: _node(kind, A, inner) for kind in ("in_query", "not_in_query")},
         "scalar_query": _node("equal", A, _node("scalar_query", inner)),
         "row_value": _node("equal", pair, pair),
+        **{kind: _node(kind, A, literal("[1]")) for kind in ("in_json", "not_in_json", "in_json_keys")},
+        "overlaps": _node("overlaps", literal("[1]"), A),
+        "related": _node("is_null", _node("related", _select(_node("as", "item", A), source=U))),
     }
     return {name: _select(A, _node("where", test)) for name, test in tests.items()}
 

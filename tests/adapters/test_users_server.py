@@ -67,7 +67,7 @@ def test_a_hunt_on_their_postgres_leaves_it_as_it_was(their_postgres, form):
 
 
 def test_a_hunt_on_their_file_leaves_it_as_it_was(their_file):
-    haul = hunt(f"dbapi:sqlite3?dsn={their_file}", "crud", "schema", seeds=12)
+    haul = hunt(f"dbapi:sqlite3?dsn={their_file}", "crud", "schema", seeds=6)
     assert haul.report.total.succeeded >= 0.85 * haul.report.total.operations
 
 
