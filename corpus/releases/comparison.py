@@ -90,7 +90,7 @@ def _changed(before: Contents, after: Contents) -> Iterator[Entry]:
 
 def _coverage(before: Contents, after: Contents) -> Iterator[CoverageChange]:
     old, new = (
-        {(each.engine, each.contract): (len(each.features), each.traces) for each in release.coverage()}
+        {(each.engine, each.contract): (each.reached, each.traces) for each in release.coverage()}
         for release in (before, after)
     )
     for key in sorted(old.keys() | new.keys()):

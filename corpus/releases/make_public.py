@@ -16,10 +16,9 @@ from ...hunting.hunt import LAST_SEED, Haul, Hunt, run_hunt
 from ...hunting.sides import DEFAULT_REFERENCE, open_bench
 from ...reports.bounds import conclusion
 from ...toolbox.servers import Postgres
-from ..contracts import store_contract
 from ..database import Database
 from ..intake import file_witness
-from ..tables import Feature, FindingState, Total
+from ..tables import FindingState, Total
 from ..versions import record_result
 from .manifest import Selection
 from .packing import all_files, write_archive
@@ -28,7 +27,7 @@ from .unpacking import PUBLIC
 
 MAX_BYTES = 2_000_000  # Unpacked.
 # The rest is left for coverage, contracts and schemas.
-WITNESS_BYTES = 1_500_000
+WITNESS_BYTES = 1_800_000
 
 
 class Search(Struct, frozen=True):
@@ -68,12 +67,13 @@ def _within_budget(hauls: list[Haul]) -> Iterator[Variants]:
 
 
 def _file_coverage(session: Session, haul: Haul) -> None:
-    for contract in haul.contracts:
-        store_contract(session, contract)
+    """Counts alone: the names of the states would take more room than the witnesses."""
     for contract, tally in haul.report.tallies.items():
-        key = {"engine": haul.target.engine, "contract": contract}
-        session.add(Total(**key, traces=tally.traces, operations=tally.operations, target_id=0))
-        session.add_all(Feature(**key, name=name) for name in haul.report.features.get(contract, ()))
+        counts = {"traces": tally.traces, "operations": tally.operations}
+        reached = len(haul.report.features.get(contract, ()))
+        session.add(
+            Total(engine=haul.target.engine, contract=contract, **counts, features=reached, target_id=0)
+        )
 
 
 def _file_findings(session: Session, search: Search, findings: list[Variants]) -> None:

@@ -63,7 +63,8 @@ class Coverage(Struct, frozen=True, forbid_unknown_fields=True):
     contract: str
     traces: Amount
     operations: Amount
-    features: tuple[str, ...]
+    reached: Amount  # How many named states.
+    features: tuple[str, ...]  # Their names. The public release has no room for them.
 
 
 def sha256_of(data: bytes) -> str:

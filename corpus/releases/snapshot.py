@@ -137,7 +137,8 @@ class Snapshot:
                 continue
             names = select(Feature.name).filter_by(engine=total.engine, contract=total.contract)
             features = tuple(sorted(self._session.scalars(names)))
-            yield Coverage(total.engine, total.contract, total.traces, total.operations, features)
+            reached = len(features) or total.features
+            yield Coverage(total.engine, total.contract, total.traces, total.operations, reached, features)
 
     def context_files(self) -> Iterator[tuple[str, bytes]]:
         """Coverage, and contracts: each witness's own form, and the last that each engine ran under."""

@@ -162,7 +162,8 @@ def open_release(place: Path, name: str = "") -> Iterator[FolderRelease]:
     name = name or str(place)
     with ExitStack() as stack:
         if not (place.is_dir() or place.is_file()):
-            raise InputError(f"{name}: no such folder or archive.")
+            cure = " Make it with make public-release." if place == PUBLIC else ""
+            raise InputError(f"{name}: no such folder or archive.{cure}")
         folder = place
         if place.is_file():
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="counterfarm-release-")))
