@@ -100,12 +100,15 @@ def differential(
     language = language_named(plan.trace.language)
     unspecified = contract.compare.unspecified_errors
     first_operation = len(plan.trace.schema)
-    judgement = Judgement()
+    judgement, rows = Judgement(), Outcome.ROWS
     for position, (step, wanted, got) in enumerate(zip(plan.steps, expected, actual, strict=False)):
+        agreed = wanted.outcome is got.outcome is rows and (
+            wanted is got or _identical(wanted.rows, got.rows)
+        )
         if not step.probe and step.index >= first_operation:
             judgement.operations += 1
-            judgement.succeeded += wanted.succeeded and got.succeeded
-        if wanted.outcome is got.outcome is Outcome.ROWS and _identical(wanted.rows, got.rows):
+            judgement.succeeded += agreed or (wanted.succeeded and got.succeeded)
+        if agreed:
             continue
         if wanted.outcome in (Outcome.CRASH, Outcome.HANG):
             judgement.reference_failed = f"the reference had a {wanted.outcome}: {wanted.message}"

@@ -67,5 +67,8 @@ class Plan:
     def spell(self, render: Callable[[Node], str]) -> list[str]:
         """Each step's text. Two sides in one dialect share the work."""
         if render not in self._spelled:
-            self._spelled[render] = [render(step.node) for step in self.steps]
+            # Probes and repeated queries are one node each, many times over.
+            distinct = {id(step.node): step.node for step in self.steps}
+            texts = dict(zip(distinct, map(render, distinct.values()), strict=True))
+            self._spelled[render] = [texts[id(step.node)] for step in self.steps]
         return self._spelled[render]

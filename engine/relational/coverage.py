@@ -17,6 +17,9 @@ from .table import CONSTRUCTS, named
 # Long enough for "insert, savepoint, delete, rollback_to", and short enough to be listed.
 HISTORY_LENGTH = 4
 _UNDOING = ("rollback", "rollback_to")
+_STEERING = ("begin", "savepoint", "commit", *_UNDOING)
+_OUTSIDE = "outside a transaction"
+_RAN, _ROWS, _NO_ROWS = "ran", "gave rows", "gave no rows"
 _NAMES = sorted(CONSTRUCTS.keys() - FRAME)
 _BITS = {name: 1 << _NAMES.index(name) if name in _NAMES else 0 for name in CONSTRUCTS}
 # These only ever stand alone, or in a table's definition, so they are counted singly.
@@ -45,6 +48,9 @@ _UNPAIRED = named(
         *("upkeep", "reopen", "transaction", "savepoint", "watch"),
     )
 )
+_IN_WRITES = named(
+    ("update", "delete", "conflict-clause", "upsert", "update-from", "returning", "insert-from-query")
+)
 _PAIRED_BITS = sum(bit for name, bit in _BITS.items() if name not in _UNPAIRED)
 
 
@@ -54,10 +60,10 @@ def _scan(node: Node, keys: list[object]) -> int:
     for child in node.children:
         if child.children:
             bits |= _scan(child, keys)
+        elif not child.type:
+            bits |= _BITS[child.kind]
         elif child.type == "key":
             keys.append(child.value)
-        else:
-            bits |= _BITS[child.kind]
     return bits
 
 
@@ -82,56 +88,73 @@ def _construct_features(statements: dict[str, set[int]]) -> set[str]:
             present |= mask
             paired = mask & _PAIRED_BITS
             # A construct counts as tried with another only if the statement did something.
-            if result in ("gave rows", "ran") and paired & (paired - 1):
+            if result in (_ROWS, _RAN) and paired & (paired - 1):
                 for position in _positions(paired):
                     companions[position] |= paired
-        found.update(f"construct: {_NAMES[position]} {result}" for position in _positions(present))
+        found.update(f"construct: {_NAMES[position]} {_worded(result)}" for position in _positions(present))
     for position, mask in companions.items():
         names = _pairs_with(position)
         found.update(names[other] for other in _positions(mask >> position + 1 << position + 1))
     return found
 
 
-def features(plan: Plan, observations: list[Observation]) -> set[str]:
-    statements: dict[str, set[int]] = defaultdict(set)
-    situations: set[tuple[str, str, str]] = set()
-    histories: dict[tuple[object, object], tuple[str, ...]] = {}
-    stories: set[tuple[str, ...]] = set()
-    uncommitted: set[tuple[object, object]] = set()
-    place = "outside a transaction"
-    for step, observation in zip(plan.steps, observations, strict=False):
-        if step.probe:
-            continue
-        node, keys = step.node, []
-        kind, failure = node.kind, observation.error
-        result = (
-            f"failed ({failure})"
-            if failure
-            else "ran"
-            if step.writes
-            else "gave rows"
-            if observation.rows
-            else "gave no rows"
-        )
-        statements[result].add(_scan(node, keys))
-        situations.add((kind, place, result))
-        if not step.writes:
-            continue
+class _Histories:
+    """What has lately befallen each row that a statement named by its key."""
+
+    def __init__(self) -> None:
+        self.stories: set[tuple[str, ...]] = set()
+        self.place = _OUTSIDE
+        self._latest: dict[tuple[object, object], tuple[str, ...]] = {}
+        self._uncommitted: set[tuple[object, object]] = set()
+
+    def note(self, node: Node, keys: list[object], failure: str) -> None:
+        kind = node.kind
         rows = [(node.value, key) for key in keys]
-        if kind in ("begin", "savepoint", "commit", "rollback", "rollback_to") and not failure:
-            rows = list(uncommitted) if kind in _UNDOING else []
-            place = "outside a transaction" if kind in ("commit", "rollback") else f"after {kind}"
-            if kind in ("commit", "rollback"):
-                uncommitted.clear()
-        elif place != "outside a transaction":
-            uncommitted.update(rows)
+        if kind in _STEERING and not failure:
+            rows = list(self._uncommitted) if kind in _UNDOING else []
+            self.place = _OUTSIDE if kind in ("commit", "rollback") else f"after {kind}"
+            if self.place is _OUTSIDE:
+                self._uncommitted.clear()
+        elif self.place is not _OUTSIDE:
+            self._uncommitted.update(rows)
+        event = (_event(node, failure),)
         for row in rows:
-            histories[row] = story = (*histories.get(row, ())[1 - HISTORY_LENGTH :], _event(node, failure))
-            stories.add(story)
+            self._latest[row] = story = self._latest.get(row, ())[1 - HISTORY_LENGTH :] + event
+            self.stories.add(story)
+
+
+def features(plan: Plan, observations: list[Observation]) -> set[str]:
+    situations: set[tuple[str, str, str, int]] = set()
+    scanned: dict[int, int] = {}
+    histories = _Histories()
+    for step, observation in zip(plan.steps, observations, strict=False):
+        node, failure = step.node, observation.error
+        if step.writes:
+            keys: list[object] = []
+            situations.add((node.kind, histories.place, failure or _RAN, _scan(node, keys)))
+            if keys or not node.children:
+                histories.note(node, keys, failure)
+        elif not step.probe:
+            bits = scanned.get(id(node))
+            if bits is None:
+                bits = scanned[id(node)] = _scan(node, [])
+            situations.add(
+                (node.kind, histories.place, failure or (_ROWS if observation.rows else _NO_ROWS), bits)
+            )
+    statements: dict[str, set[int]] = defaultdict(set)
+    for _, _, result, bits in situations:
+        statements[result].add(bits)
     found = _construct_features(statements)
-    found.update(f"statement: {kind} {place} {result}" for kind, place, result in situations)
-    found.update(f"row history: {', '.join(story)}" for story in stories)
+    found.update(
+        f"statement: {kind} {place} {_worded(result)}"
+        for kind, place, result in {it[:3] for it in situations}
+    )
+    found.update(f"row history: {', '.join(story)}" for story in histories.stories)
     return found
+
+
+def _worded(result: str) -> str:
+    return result if result in (_RAN, _ROWS, _NO_ROWS) else f"failed ({result})"
 
 
 def _event(node: Node, failure: str) -> str:
@@ -148,12 +171,7 @@ def reachable(settings: Settings) -> Iterator[str]:
     families = families_of(settings.constructs, settings.focus, settings.without, frozenset(CONSTRUCTS))
     names = sorted(name for members, _ in families for name in members if _BITS[name])
     for name in names:
-        yield f"construct: {name} {'ran' if name in _UNPAIRED or name in _IN_WRITES else 'gave rows'}"
+        yield f"construct: {name} {_RAN if name in _UNPAIRED or name in _IN_WRITES else _ROWS}"
     for first, second in combinations((name for name in names if name not in _UNPAIRED), 2):
         if first not in _IN_WRITES or second not in _IN_WRITES:
             yield pair_feature(first, second)
-
-
-_IN_WRITES = named(
-    ("update", "delete", "conflict-clause", "upsert", "update-from", "returning", "insert-from-query")
-)

@@ -1,6 +1,7 @@
 """What the generator remembers of tables and views. These are hints: no result is predicted from them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..tree import Node
 from .scope import Scope, Term, qualified
@@ -53,11 +54,16 @@ class Table:
     strict: bool = False
     _scopes: dict[str, Scope] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def node(self) -> Node:
         return Node("table", "", self.name)
 
-    @property
+    @cached_property
+    def names(self) -> Node:
+        """The column list of an INSERT that gives every value."""
+        return Node("names", "", None, tuple(column.node for column in self.writable))
+
+    @cached_property
     def writable(self) -> list[Column]:
         return [column for column in self.columns if not column.generated]
 
@@ -74,3 +80,5 @@ class Table:
 
     def changed(self) -> None:
         self._scopes.clear()
+        for cached in ("names", "writable"):
+            vars(self).pop(cached, None)

@@ -40,26 +40,24 @@ def _key(draft: Draft, key: int) -> Node:
 
 
 def _insert(draft: Draft, kind: str, table: Table, keys: list[int], *more: Node) -> Node:
-    columns = table.writable
+    columns, names = table.writable, table.names
     if draft.maybe("default", 0.25):
         columns = [it for it in columns if it is table.key or it.not_null or draft.roll() < 0.6] or columns
-    computed = draft.maybe("scalar_query", 0.05)
+        names = names.with_children(tuple(column.node for column in columns))
+    value = _computed if draft.maybe("scalar_query", 0.05) else stored
     rows: list[Node] = []
     for key in keys:
         values = [
-            _key(draft, key)
-            if column is table.key
-            else expression(draft, column.type, EMPTY, 1)
-            if computed
-            else stored(draft, table, column)
-            for column in columns
+            _key(draft, key) if column is table.key else value(draft, table, column) for column in columns
         ]
         rows.append(Node("row", "", None, tuple(values)))
     table.taken.update(keys)
-    names = Node("names", "", None, tuple([column.node for column in columns]))
-    return Node(
-        kind, "", table.name, (names, Node("values", "", None, tuple(rows)), *more, *_returning(draft, table))
-    )
+    parts = (names, Node("values", "", None, tuple(rows)), *more, *_returning(draft, table))
+    return Node(kind, "", table.name, parts)
+
+
+def _computed(draft: Draft, table: Table, column: Column) -> Node:
+    return expression(draft, column.type, EMPTY, 1)
 
 
 def _returning(draft: Draft, table: Table) -> tuple[Node, ...]:
@@ -157,7 +155,7 @@ def upsert(draft: Draft) -> Node | None:
 
 def _may_nest(draft: Draft) -> bool:
     draft.begin_statement(2)
-    return draft.maybe("in_query", 0.2) or draft.maybe("exists", 0.15) or draft.maybe("scalar_query", 0.1)
+    return draft.roll() < 0.3 and bool(draft.one_of(("in_query", "exists", "scalar_query")))
 
 
 def _reading_others(draft: Draft, table: Table, scope: Scope) -> Scope:
@@ -247,7 +245,7 @@ def insert_query(draft: Draft) -> Node | None:
         else ""
     )
     parts = (
-        Node("names", "", None, tuple(it.node for it in columns)),
+        table.names,
         Node("insert_query", "", None, (select,)),
     )
     if way == "do_nothing":
