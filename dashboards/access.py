@@ -84,8 +84,9 @@ def current_access() -> Access:
 
 
 def _holds_bearer() -> bool:
-    offered = request.authorization
-    return offered is not None and offered.type == "bearer" and current_access().matches(offered.token or "")
+    # Not `request.authorization`, which takes a token with "=" in it for a list of parameters.
+    scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and current_access().matches(offered.strip())
 
 
 def signed_in() -> bool:

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, case, exists, func, select
+from sqlalchemy import ColumnElement, case, exists, func, or_, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from ...corpus.tables import Campaign, Farm, Worker
@@ -34,7 +34,9 @@ def recent(seen_at: ColumnElement | InstrumentedAttribute) -> ColumnElement[bool
 
 
 def farm_health(session: Session) -> FarmHealth:
-    last_worker = select(func.max(Worker.seen_at)).scalar_subquery()
+    # A worker on another version than the coordinator's is given no work.
+    usable = or_(Worker.version == Farm.coordinator_version, Farm.coordinator_version == "")
+    last_worker = select(func.max(Worker.seen_at)).where(usable).scalar_subquery()
     # The coordinator stamps both in one step, and leaves out the broker's when that does not answer.
     broker_answered = Farm.broker_seen_at.is_not_distinct_from(Farm.coordinator_seen_at)
     broker_sign = case((Farm.coordinator_seen_at.is_not(None), broker_answered))

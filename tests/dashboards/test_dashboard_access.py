@@ -11,7 +11,7 @@ from counterfarm.dashboards.access import OPEN_ENDPOINTS
 from counterfarm.toolbox.servers import free_port
 
 TOKEN = "a long token, with ü"
-ASCII_TOKEN = "0123456789abcdef"
+ASCII_TOKEN = "0123456789=abcdef=="
 BEARER = {"Authorization": f"Bearer {ASCII_TOKEN}"}
 CAMPAIGN = {"campaign": "nightly", "targets": ["sqlite@3.41.0.0"], "budget": "1m"}
 

@@ -51,7 +51,8 @@ def test_healthz_names_the_part_that_has_gone_silent(client, database, silence, 
     with database.begin() as session:
         farm = farm_row(session)
         farm.coordinator_seen_at, farm.broker_seen_at = coordinator, broker
-        session.add(Worker(name="one", version="0", seen_at=worker))
+        farm.coordinator_version = "2"
+        session.add_all([Worker(name="one", version="2", seen_at=worker), Worker(name="old", version="1")])
     health = client.get("/healthz")
     assert (health.status_code, health.json["status"]) == ((503, "failing") if down else (200, "ok"))
     assert [part for part, pulse in health.json["parts"].items() if pulse == "down"] == down
