@@ -33,6 +33,8 @@ from .manifest import Coverage, Selection, contract_path, coverage_path, encode,
 # A bundle is seldom above 100 KB, so a batch is a few megabytes.
 ROWS_AT_A_TIME = 50
 
+VariantRow = Row[*tuple[Any, ...]]
+
 
 def _chosen(given: Sequence[str], choices: Sequence[str], what: str) -> tuple[str, ...]:
     by_lower = {choice.lower(): choice for choice in choices}
@@ -84,7 +86,7 @@ class Snapshot:
             Finding.state.in_(self.selection.states) if self.selection.states else true(),
         ]
 
-    def _variants(self) -> Iterator[Row[Any]]:
+    def _variants(self) -> Iterator[VariantRow]:
         """One statement, so that a report or a merge that commits meanwhile is seen whole or not at all."""
         query = (
             select(
@@ -99,7 +101,7 @@ class Snapshot:
         )
         return iter(self._session.execute(query.execution_options(yield_per=ROWS_AT_A_TIME)))
 
-    def _record(self, best: Row[Any], variants: list[VariantRecord]) -> FindingRecord:
+    def _record(self, best: VariantRow, variants: list[VariantRecord]) -> FindingRecord:
         # The farm wrote these bytes itself, and checking each digest would take most of a release's time.
         bundle = json.loads(best.bundle)
         results = self._session.scalars(select(VersionResult).where(VersionResult.finding_id == best.id))
