@@ -30,7 +30,7 @@ def steady(text: str) -> str:
 def _ending(status: int) -> str:
     if status >= 0:
         return f"exit status {status}"
-    return signal.Signals(-status).name if -status in iter(signal.Signals) else f"signal {-status}"
+    return signal.Signals(-status).name if -status in set(map(int, signal.Signals)) else f"signal {-status}"
 
 
 def last_words(status: int, output: str) -> str:

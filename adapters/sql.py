@@ -53,7 +53,7 @@ class SqlEngine(Adapter):
         return {"steps": self.render(plan), **BOUNDS[plan.trace.language]}
 
     def promised(self) -> Abilities:
-        semantics = frozenset({"portable", "live", *(["sqlite"] if self.dialect == "sqlite" else [])})
+        semantics = frozenset(["portable", "live"] + (["sqlite"] if self.dialect == "sqlite" else []))
         return Abilities(LANGUAGES, semantics, spelled_in(self.dialect) - self.lacks, self.differences)
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
-import duckdb  # pyright: ignore[reportMissingImports]
-
 from .stepping import run_steps
+
+duckdb: Any = import_module("duckdb")  # It is installed only where this child runs.
 
 # A release that lacks one of these has no need of it.
 AT_CONNECT = {

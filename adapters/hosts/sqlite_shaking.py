@@ -40,7 +40,7 @@ def shortened(value: Any) -> Any:
 
 class Shaker:
     def __init__(self) -> None:
-        self._plain = apsw.Connection(":memory:").cursor()
+        self._plain: Any = apsw.Connection(":memory:").cursor()
         self._matches_blobs = "LIKE_DOESNT_MATCH_BLOBS" in apsw.compile_options
 
     def shake(self, connection: Any, script: str) -> None:

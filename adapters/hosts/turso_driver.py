@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import turso  # pyright: ignore[reportMissingImports]
-
 from .stepping import too_many_rows
+
+turso: Any = import_module("turso")  # It is installed only where this child runs.
 
 FORKS = True
 

@@ -1,8 +1,10 @@
 """On a server of the user's, the farm touches only what it made, and removes that."""
 
+import signal
 import sqlite3
 import subprocess
 from contextlib import closing
+from functools import partial
 
 import psycopg
 import pytest
@@ -154,3 +156,15 @@ def test_a_slow_statement_is_a_hang_and_a_dead_backend_a_crash():
         seen = answers(system, "SELECT 1; SELECT pg_terminate_backend(pg_backend_pid()); SELECT 2")
         assert [one.outcome for one in seen] == [Outcome.ROWS, Outcome.CRASH]
         assert answers(system, "SELECT 1")[0].rows == [[1]]
+
+
+def test_ctrl_c_leaves_their_postgres_as_it_was(their_postgres, cli):
+    command = [*cli.command, "hunt", "--target", their_postgres, "--contract", "crud"]
+    # A test runner in the background has SIGINT ignored, and its children would inherit that.
+    default = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=cli.folder, preexec_fn=default) as hunting:
+        eventually(
+            lambda: any(name.startswith("counterfarm_") for (name,) in postgres_state(their_postgres)[2])
+        )
+        hunting.send_signal(signal.SIGINT)
+    assert hunting.returncode == 3

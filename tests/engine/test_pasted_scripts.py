@@ -76,3 +76,14 @@ def test_minimize_leaves_only_what_the_bug_needs(cli, tmp_path):
     assert finding["operations"] <= 2
     assert "LEFT JOIN" in shown
     assert not any(word in shown for word in ("noise", "WHERE", "ORDER", "upper", "three"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"SELECT '\xe9';", "UTF-8"), (b"SELECT 1;" * 5_000_000, "limit"), (b'{"format": 1, ', "bug.sql")],
+    ids=["encoding", "oversized", "cut-off-bundle"],
+)
+def test_a_bad_file_is_one_message_and_exit_2(cli, tmp_path, content, cause):
+    (tmp_path / "bug.sql").write_bytes(content)
+    [line] = cli("replay", "bug.sql", "--target", "sqlite", status=2).stderr.splitlines()
+    assert cause in line

@@ -41,13 +41,12 @@ def _stale_cache(connection: apsw.Connection, execute: Execute) -> Execute:
     return cached
 
 
+def _without_sign(*values: Any) -> Any:
+    return values[0].lstrip("-") if isinstance(values[0], str) else values[0]
+
+
 def _unsigned_cast(connection: apsw.Connection, execute: Execute) -> Execute:
-    connection.create_scalar_function(
-        "without_sign",
-        lambda value: value.lstrip("-") if isinstance(value, str) else value,
-        1,
-        deterministic=True,
-    )
+    connection.create_scalar_function("without_sign", _without_sign, 1, deterministic=True)
     pieces = re.compile(rf"({_STRING}|\bCAST\(|\(| AS INTEGER\)|\))", re.IGNORECASE)
 
     def respelled(statement: str) -> str:
