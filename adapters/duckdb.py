@@ -4,9 +4,8 @@ from typing import Any
 
 from ..engine.system import Difference
 from ..engine.trace import Plan
-from .releases import Package
+from .releases import Package, PublishedEngine
 from .spec import Spec
-from .sql import HostedSqlEngine
 from .transactions import silent_steps
 
 PACKAGE = Package("duckdb", "duckdb", oldest="0.9.1", driver="duckdb_driver")
@@ -29,7 +28,8 @@ DIFFERENCES = (
 )
 
 
-class DuckDB(HostedSqlEngine):
+class DuckDB(PublishedEngine):
+    package = PACKAGE
     dialect = "duckdb"
     needs_transactions = True
     differences = DIFFERENCES
@@ -42,11 +42,3 @@ class DuckDB(HostedSqlEngine):
 
     def request(self, plan: Plan) -> dict[str, Any]:
         return {**super().request(plan), "silent": silent_steps(plan)}
-
-    @classmethod
-    def pin(cls, spec: Spec) -> Spec:
-        return PACKAGE.pin(spec)
-
-    @classmethod
-    def versions(cls) -> list[str]:
-        return PACKAGE.versions()

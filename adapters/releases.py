@@ -14,7 +14,7 @@ from ..toolbox.packages import published_versions, python_environment
 from .child import Launch
 from .environment import bare_environment
 from .spec import LATEST, Spec
-from .sql import python_host
+from .sql import HostedSqlEngine, python_host
 
 # Where a checkout, or a virtual environment, keeps the module that was built.
 _BUILD_FOLDERS = (".", "src", "bindings/python", "build/lib*", "lib/python*/site-packages")
@@ -81,3 +81,15 @@ class Package(Struct, frozen=True):
             f'{spec.path}: there is no Python module "{self.module}" here. '
             f"Build {self.name}, then give the folder that holds the module, or its virtual environment."
         )
+
+
+class PublishedEngine(HostedSqlEngine):
+    package: Package
+
+    @classmethod
+    def pin(cls, spec: Spec) -> Spec:
+        return cls.package.pin(spec)
+
+    @classmethod
+    def versions(cls) -> list[str]:
+        return cls.package.versions()

@@ -14,9 +14,9 @@ from .environment import bare_environment
 from .error_classes import SQLITE, classifier
 from .hosts.sqlite_driver import Driver
 from .protocol import observe
-from .releases import Package, Release
+from .releases import Package, PublishedEngine, Release
 from .spec import Spec
-from .sql import HostedSqlEngine, SqlEngine, python_host
+from .sql import SqlEngine, python_host
 
 PACKAGE = Package("apsw", "apsw", oldest="3.40", driver="sqlite_driver")
 
@@ -33,7 +33,8 @@ def _pinned_info(spec: Spec, library: str) -> SystemInfo:
     )
 
 
-class SQLite(HostedSqlEngine):
+class SQLite(PublishedEngine):
+    package = PACKAGE
     quick = True
 
     def __init__(self, spec: Spec, slot: int) -> None:
@@ -53,10 +54,6 @@ class SQLite(HostedSqlEngine):
         if not spec.path and spec.version in ("", pinned_version()):
             return spec.at(pinned_version())
         return PACKAGE.pin(spec)
-
-    @classmethod
-    def versions(cls) -> list[str]:
-        return PACKAGE.versions()
 
     @classmethod
     def open(cls, spec: Spec, slot: int, *, in_process: bool) -> System:

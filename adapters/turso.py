@@ -2,14 +2,14 @@
 
 from ..engine.observation import ErrorClass
 from .error_classes import DECLINED
-from .releases import Package
+from .releases import Package, PublishedEngine
 from .spec import Spec
-from .sql import HostedSqlEngine
 
 PACKAGE = Package("pyturso", "turso", oldest="0.3.2", driver="turso_driver")
 
 
-class Turso(HostedSqlEngine):
+class Turso(PublishedEngine):
+    package = PACKAGE
     rules = (
         *DECLINED,
         (None, r"JOIN requires an equality condition|No columns found to NATURAL join on"),
@@ -26,11 +26,3 @@ class Turso(HostedSqlEngine):
         self.info = release.info
         self.start(spec, slot, release.launch)
         self.abilities = self.probed()
-
-    @classmethod
-    def pin(cls, spec: Spec) -> Spec:
-        return PACKAGE.pin(spec)
-
-    @classmethod
-    def versions(cls) -> list[str]:
-        return PACKAGE.versions()
