@@ -26,6 +26,9 @@ MOST_SHIFT = 3.0
 # Bounds the snapshot. Past it, a contract's new states are no longer remembered.
 MOST_STATES = 200_000
 MOST_SUSPECTS = 2000
+OFTEN = 10  # The sightings that a bug known from elsewhere is taken to have had.
+# A table needs its key and its types, so no trace can steer around these.
+INDISPENSABLE = frozenset({"primary_key", "type_integer", "type_real", "type_text"})
 # Common constructs hold most bugs, so the other traces keep to the generator's own weights.
 FAVOURED_SHARE = 0.5
 FAVOURED = 12
@@ -70,8 +73,9 @@ class Snapshot(Struct, frozen=True):
         avoid: set[str] = set()
         for _, suspect in sorted(self.suspects.items(), key=lambda item: (len(item[1].needs), item[0])):
             # A bug that was met once or twice is in no one's way.
-            if suspect.needs and avoid.isdisjoint(suspect.needs) and random.random() > 1 / suspect.sightings:
-                avoid.add(random.choice(suspect.needs))
+            needs = [need for need in suspect.needs if need not in INDISPENSABLE]
+            if needs and avoid.isdisjoint(needs) and random.random() > 1 / suspect.sightings:
+                avoid.add(random.choice(needs))
         return replace(palette, avoid=frozenset(avoid))
 
     def favouring(self, palette: Palette, contract: Contract, random: Random) -> Palette:
@@ -85,7 +89,7 @@ class Snapshot(Struct, frozen=True):
 
     def knowing(self, bundles: Sequence[Bundle]) -> "Snapshot":
         """With bugs that are known from elsewhere, such as a folder of open findings."""
-        known = {bundle.fingerprint.variant: suspect_of(bundle) for bundle in bundles}
+        known = {bundle.fingerprint.variant: suspect_of(bundle, OFTEN) for bundle in bundles}
         return replace(self, suspects=known | self.suspects)
 
 

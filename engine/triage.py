@@ -4,16 +4,19 @@ import time
 from collections.abc import Callable
 from random import Random
 
+from msgspec.structs import replace
+
 from .bench import Bench, Trial
 from .contract import Contract
 from .grouping.declared import declared_as
 from .grouping.identity import identify
 from .guidance import Snapshot
 from .lab import OutOfTimeError
-from .observation import Mismatch
+from .observation import Kind, Mismatch
 from .report import Report, Sighting, Tally, record
 from .simplicity import trace_key
 from .suspects import likely_variant, present_in, size_of, suspect_of
+from .symptom import symptom_of
 from .trace import Trace
 from .witness import confirm, shrink
 
@@ -21,6 +24,8 @@ from .witness import confirm, shrink
 NEW_SHRINKS = 8
 # And on those that look known. One shrink costs about as much as the block's own traces.
 REPEAT_SHRINKS = 1
+# Unexplained mismatches are all shrunk while at least one in this many turns out to be a new bug.
+PATIENCE = 6
 # Once told to stop, a search that has no witness yet may take this long to finish the one in hand.
 GRACE_SECONDS = 20
 
@@ -52,8 +57,17 @@ class Triage:
         self._repeats_left = REPEAT_SHRINKS
         self._stopped_at: float | None = None
 
+    def _located(self, trial: Trial, contract: Contract) -> Trial:
+        """Probes after every write show which write went wrong, and spare us the reads that only echo it."""
+        trace, last = trial.plan.trace, trial.judgement.mismatches[-1]
+        if trace.probe_every == 1 or last.kind is not Kind.STATE_DIVERGENCE:
+            return trial
+        closer = self._bench.run(replace(trace, probe_every=1), contract)
+        return closer if closer.mismatch else trial
+
     def examine(self, trial: Trial, contract: Contract, seed: int) -> None:
         tally = self._report.tallies[contract.name]
+        trial = self._located(trial, contract)
         determined = self._bench.determined(trial)
         mismatches = self._bench.passed_by_base(trial, contract, determined)
         tally.unspecified += len(trial.judgement.mismatches) - len(determined)
@@ -71,12 +85,14 @@ class Triage:
             suspect = likely_variant(trial.plan, mismatch, present, self._suspects)
             if suspect:
                 self._report.suspected[suspect] += 1
-            if self._worth_shrinking(suspect, random):
+            # Mismatches that nothing known explains are rationed too, by their contract and symptom.
+            lead = suspect or f"{contract.name}: {symptom_of(mismatch)}"
+            if self._worth_shrinking(lead, bool(suspect), random):
                 self._bench.vet(trial, contract)
                 first = mismatch is trial.mismatch
                 # Shrinking cuts off what follows a first mismatch, and the bundle keeps the whole trace.
                 trace = trial.plan.trace if first else isolated(trial, mismatch)
-                self._pursue(trace, contract, seed, suspect, must_repeat=first)
+                self._pursue(trace, contract, seed, lead, suspect, must_repeat=first)
             else:
                 tally.unshrunk += 1
             # A probe of state cannot be removed, so one that went wrong hides whatever follows it.
@@ -93,21 +109,21 @@ class Triage:
         self._stopped_at = self._stopped_at or time.monotonic()
         return self._witnessed or time.monotonic() - self._stopped_at > GRACE_SECONDS
 
-    def _worth_shrinking(self, suspect: str, random: Random) -> bool:
-        if not suspect:
-            self._new_left -= 1
-            # Until there is a witness, skipping a mismatch could end in a false `no_witness`.
-            return self._new_left >= 0 or not self._witnessed
-        # The odds that such a mismatch hides a new bug, from how often it has before.
-        tried = self._snapshot.shrunk.get(suspect, 0) + self._report.shrunk[suspect]
-        odds = (1 + self._snapshot.fruitful.get(suspect, 0)) / (1 + tried) ** 1.5
-        if not self._repeats_left or random.random() > odds:
-            return False
-        self._repeats_left -= 1
-        return True
+    def _worth_shrinking(self, lead: str, looks_known: bool, random: Random) -> bool:
+        """The odds that a mismatch hides a new bug come from how often those of its lead have."""
+        tried = 1 + self._snapshot.shrunk.get(lead, 0) + self._report.shrunk[lead]
+        fruitful = 1 + self._snapshot.fruitful.get(lead, 0) + self._report.fruitful[lead]
+        if looks_known:
+            worth = self._repeats_left > 0 and random.random() < fruitful / tried**1.5
+            self._repeats_left -= worth
+            return worth
+        # Until there is a witness, skipping a mismatch could end in a false `no_witness`.
+        worth = not self._witnessed or (self._new_left > 0 and random.random() < PATIENCE * fruitful / tried)
+        self._new_left -= worth
+        return worth
 
     def _pursue(
-        self, trace: Trace, contract: Contract, seed: int, suspect: str, *, must_repeat: bool
+        self, trace: Trace, contract: Contract, seed: int, lead: str, suspect: str, *, must_repeat: bool
     ) -> None:
         bench, report = self._bench, self._report
         tally = report.tallies[contract.name]
@@ -122,9 +138,8 @@ class Triage:
             return
         trial, fingerprint = identify(bench, trial, contract)
         repeat = any(known.identity == fingerprint.identity for known in self._suspects.values())
-        if suspect:
-            report.shrunk[suspect] += 1
-            report.fruitful[suspect] += not repeat
+        report.shrunk[lead] += 1
+        report.fruitful[lead] += not repeat
         known_variant = fingerprint.variant in self._suspects
         held = report.sightings.get(fingerprint.variant)
         if held and trace_key(held.bundle.trace) <= trace_key(trial.plan.trace):

@@ -106,6 +106,18 @@ def _read_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
             yield from (swapped(trace, query, select(column, table.value)) for column in _columns(table))
 
 
+def _limited_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
+    """The last query's LIMIT and OFFSET, on one column of one table."""
+    limited = next((part for part in walk(trace.nodes[-1]) if part.child("limit")), None)
+    for table in tables if limited and not trace.nodes[-1].binds else ():
+        assert limited
+        column = _columns(table)[0]
+        order = Node("order_by", "", None, (Node("ascending", "", None, (column,)),))
+        ending = (part for part in limited.children if part.kind in ("limit", "offset"))
+        query = select(column, table.value)
+        yield trace.with_node(len(trace.nodes) - 1, query.with_children((*query.children, order, *ending)))
+
+
 def nudges(lab: Lab, trial: Trial) -> Iterator[Trace]:
     trace = trial.plan.trace
     tables = [node for node in trace.schema if node.kind == "create_table"]
@@ -114,5 +126,7 @@ def nudges(lab: Lab, trial: Trial) -> Iterator[Trace]:
     yield from with_inner_table_stored(lab, trial)
     for start in (trace, distinct):
         yield from _read_plainly(start, tables)
-    yield from (distinct, _revalued(trace, int), _populated(trace, tables), _with_spare_column(trace))
+    populated = _populated(trace, tables)
+    yield from _limited_plainly(populated, tables)
+    yield from (distinct, _revalued(trace, int), populated, _with_spare_column(trace))
     yield from _written_plainly(trace, tables)

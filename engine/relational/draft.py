@@ -96,12 +96,7 @@ class Draft:
                 odds.update(dict.fromkeys(names, self.pick(EMPHASES)))
         odds.update((name, FAVOUR) for name in palette.favour if name in odds)
         for name in (*palette.avoid, *(INEXACT_SUMS if edges else ())):
-            if name in odds:
-                # A table still needs its key and its types, so these become rare and not impossible.
-                if CONSTRUCTS[name].family in ("key", "column type"):
-                    odds[name] = 0.01
-                else:
-                    del odds[name]
+            odds.pop(name, None)
         return odds
 
     def _draw_types(self, palette: Palette) -> list[str]:

@@ -1,0 +1,117 @@
+"""What the generator writes: the same for a seed, within its palette, and with one right answer."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+from random import Random
+
+import pytest
+
+from counterfarm.adapters.registry import open_system
+from counterfarm.engine.catalog import built_in_contracts, find_contract
+from counterfarm.engine.language import Palette, language_named, plan_of
+from counterfarm.engine.oracle import differential
+from counterfarm.engine.relational.table import CONSTRUCTS, named, spelled_in
+from counterfarm.engine.tree import walk
+
+RELATIONAL = language_named("relational")
+EVERYTHING = frozenset(CONSTRUCTS)
+SQL_CONTRACTS = [
+    name for name, it in built_in_contracts().items() if name not in ("live-queries", "sync-rules")
+]
+
+
+def traces(name, count, palette=Palette("sqlite", EVERYTHING)):  # noqa: B008
+    return [RELATIONAL.generate(find_contract(name), palette, Random(seed)) for seed in range(count)]
+
+
+def kinds(traces):
+    return {node.kind for trace in traces for root in trace.nodes for node in walk(root)}
+
+
+def opened(spec):
+    return closing(open_system(spec, slot=0, in_process=True))
+
+
+def test_a_seed_gives_one_trace_in_any_process():
+    program = """
+from random import Random
+from counterfarm.engine import bundle, catalog, language
+from counterfarm.engine.relational.table import CONSTRUCTS
+every = frozenset(CONSTRUCTS)
+palette = language.Palette("sqlite", every, frozenset({"sum"}), frozenset({"union", "or"}))
+generate = language.language_named("relational").generate
+contracts = catalog.built_in_contracts().values()
+print(bundle.digest_of([generate(it, palette, Random(seed)) for it in contracts for seed in range(4)]))
+"""
+    digests = {
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": salt})
+        for salt in "12"
+    }
+    assert len(digests) == 1
+
+
+@pytest.mark.parametrize("name", SQL_CONTRACTS)
+def test_traces_mostly_succeed_and_do_not_depend_on_row_order(name):
+    """No second opinion filters these mismatches, as it does in a hunt."""
+    contract = find_contract(name)
+    operations = succeeded = 0
+    with opened("sqlite") as usual, opened("sqlite?scan=reversed&automatic_index=off") as reversed_:
+        for trace in traces(name, 40):
+            assert RELATIONAL.well_formed(trace)
+            plan = plan_of(trace)
+            judgement = differential(plan, contract, usual.run(plan), reversed_.run(plan))
+            assert judgement.mismatches == []
+            operations, succeeded = operations + judgement.operations, succeeded + judgement.succeeded
+    assert succeeded > 0.8 * operations
+
+
+def test_the_sql_contracts_reach_every_construct_of_sql():
+    not_generated = {"dump", "no_operation", "verbatim", "handle"}
+    families = ("watch", "cursor", "flipped-exists", "nested-rows", "automatic-index", "parameter", "uuid")
+    of_sync_engines = named((*families, "json-membership", "json-overlap"))
+    written = kinds(
+        trace for name in SQL_CONTRACTS for trace in traces(name, 200 if name == "schema" else 50)
+    )
+    assert EVERYTHING - written - not_generated - of_sync_engines == set()
+
+
+def test_a_portable_trace_holds_only_what_postgres_can_spell():
+    portable = [name for name in SQL_CONTRACTS if "portable" in find_contract(name).semantics]
+    written = kinds(trace for name in portable for trace in traces(name, 15, Palette("portable", EVERYTHING)))
+    assert written <= spelled_in("postgres")
+
+
+def test_what_a_system_lacks_or_guidance_avoids_is_not_written():
+    lacked, avoided = (
+        named(("outer-join", "window", "upsert", "blob")),
+        frozenset({"like", "group_by", "offset"}),
+    )
+    written = kinds(traces("queries", 25, Palette("sqlite", EVERYTHING - lacked, avoided)))
+    assert written.isdisjoint(lacked | avoided)
+    assert {"join", "not_like", "limit"} <= written
+
+
+def test_what_guidance_favours_is_written_far_more_often():
+    def statements(palette):
+        roots = (root for trace in traces("queries", 15, palette) for root in trace.operations)
+        return sum(any(node.kind == "intersect" for node in walk(root)) for root in roots)
+
+    favoured = Palette("sqlite", EVERYTHING, favour=frozenset({"intersect"}))
+    assert statements(favoured) > 4 * statements(Palette("sqlite", EVERYTHING)) > 0
+
+
+def test_coverage_names_what_was_reached():
+    contract = find_contract("transactions")
+    with opened("sqlite") as system:
+        plans = map(plan_of, traces("transactions", 30))
+        reached = set().union(*(RELATIONAL.features(plan, system.run(plan)) for plan in plans))
+    assert {
+        "row history: insert, delete, rollback",
+        "statement: insert after begin failed (constraint)",
+        "pair: equal with update",
+    } <= reached
+    aims = set(RELATIONAL.reachable(contract))
+    assert len(aims & reached) > 100
+    assert aims - reached

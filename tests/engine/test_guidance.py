@@ -1,0 +1,45 @@
+from collections import Counter
+from random import Random
+
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.guidance import Snapshot, advance
+from counterfarm.engine.language import Palette
+from counterfarm.engine.pairs import pair_feature
+from counterfarm.engine.report import Report, Tally
+from counterfarm.engine.search import search
+from counterfarm.hunting.sides import open_bench
+
+PALETTE = Palette("sqlite", frozenset())
+CRUD, QUERIES = find_contract("crud"), find_contract("queries")
+
+
+def test_seeds_move_toward_the_contract_that_still_reaches_new_states():
+    tallies = {"crud": Tally(traces=50), "queries": Tally(traces=50)}
+    report = Report(tallies=tallies, features={"crud": {str(number) for number in range(500)}})
+    before, after = Snapshot().shares([CRUD, QUERIES]), advance(Snapshot(), report).shares([CRUD, QUERIES])
+    assert after[0] / after[1] > 3 * before[0] / before[1]
+
+
+def test_constructs_that_have_met_few_others_are_favoured():
+    names = [f"c{number}" for number in range(30)]
+    pairs = {pair_feature(first, second) for first in names for second in names if first < second}
+    report = Report(
+        tallies={"crud": Tally(traces=1)}, features={"crud": pairs | {pair_feature("rare", "c0")}}
+    )
+    snapshot = advance(Snapshot(), report)
+    favoured = Counter(
+        name for seed in range(100) for name in snapshot.favouring(PALETTE, CRUD, Random(seed)).favour
+    )
+    assert favoured.most_common(1)[0][0] == "rare"
+    assert favoured["rare"] < 100
+
+
+def test_most_traces_steer_around_a_known_bug_and_some_still_meet_it():
+    with open_bench("sqlite", "mutant:inner-left-join") as bench:
+        first = search(bench, [QUERIES], range(12), Snapshot())
+        snapshot = advance(Snapshot(), first)
+        avoided = [snapshot.steer(PALETTE, Random(seed)).avoid for seed in range(100)]
+        second = search(bench, [QUERIES], range(12), snapshot)
+    assert 50 < sum("left_join" in avoid for avoid in avoided) < 95
+    assert second.total.mismatches < first.total.mismatches * 0.7
+    assert first.total.unshrunk > first.total.mismatches / 2

@@ -1,0 +1,87 @@
+import pytest
+
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.language import Comparison, plan_of
+from counterfarm.engine.observation import Kind, Observation, Outcome
+from counterfarm.engine.oracle import compare, differential
+from counterfarm.engine.report import Tally, verdict_of
+from counterfarm.engine.trace import Trace
+from counterfarm.engine.tree import Node
+
+UNSUPPORTED = Observation(Outcome.UNSUPPORTED)
+
+
+def rows(*given):
+    return Observation(Outcome.ROWS, given)
+
+
+def error(name, message=""):
+    return Observation(Outcome.ERROR, error=name, message=message)
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "comparison", "kind"),
+    [
+        (rows([1], [2]), rows([2], [1]), Comparison(), None),
+        (rows([1], [2]), rows([2], [1]), Comparison(ordered=True), Kind.ORDERING_DRIFT),
+        (rows([1], [1]), rows([1]), Comparison(), Kind.MISSING_ROWS),
+        (rows(), rows([None]), Comparison(), Kind.UNEXPECTED_ROWS),
+        (rows([1]), rows([1.0]), Comparison(), Kind.VALUE_DRIFT),
+        (rows([1]), rows(["1"]), Comparison(picks=True), Kind.VALUE_DRIFT),
+        (rows([1, "a"]), rows([1.0, "A "]), Comparison(picks=True), None),
+        (rows([1, 0.0]), rows([True, -0.0]), Comparison(), None),
+        (rows([0.1 + 0.2]), rows([0.3]), Comparison(), Kind.VALUE_DRIFT),
+        (rows([0.1 + 0.2]), rows([0.3]), Comparison(approximate=True), None),
+        (rows([0.3001]), rows([0.3]), Comparison(approximate=True), Kind.VALUE_DRIFT),
+        (error("constraint", "one wording"), error("constraint", "another"), Comparison(), None),
+        (error("constraint"), error("invalid"), Comparison(), Kind.ERROR_ASYMMETRY),
+        (error("constraint"), rows(), Comparison(), Kind.ERROR_ASYMMETRY),
+        (rows(), Observation(Outcome.CRASH), Comparison(), Kind.CRASH),
+        (error("invalid"), Observation(Outcome.HANG), Comparison(), Kind.HANG),
+    ],
+)
+def test_two_answers(expected, actual, comparison, kind):
+    assert compare(expected, actual, comparison) is kind
+
+
+def judge(**changed):
+    """A table, then a read, a write with its probe, and another read."""
+    read = Node("select", children=(Node("columns", children=(Node("star"),)),))
+    trace = Trace("relational", "sqlite", (Node("create_table", value="t"),), (read, Node("delete"), read))
+    agreed = dict.fromkeys(("create", "read", "write", "probe", "last"), rows())
+    return differential(
+        plan_of(trace), find_contract("crud"), list(agreed.values()), list((agreed | changed).values())
+    )
+
+
+def test_judging_goes_on_past_a_wrong_read_and_stops_at_wrong_state():
+    judgement = judge(read=rows([1]), probe=rows([1]), last=rows([1]))
+    assert [(it.kind, it.index, it.probe) for it in judgement.mismatches] == [
+        (Kind.UNEXPECTED_ROWS, 1, ""),
+        (Kind.STATE_DIVERGENCE, 2, "state:t"),
+    ]
+
+
+def test_an_unsupported_read_is_counted_and_an_unsupported_write_ends_the_trace():
+    assert [it.index for it in judge(read=UNSUPPORTED, last=rows([1])).mismatches] == [3]
+    ended = judge(write=UNSUPPORTED, probe=rows([1]))
+    assert (ended.mismatches, ended.unsupported, ended.operations) == ([], 1, 2)
+
+
+def test_an_error_that_the_contract_leaves_open_is_no_mismatch():
+    judgement = judge(read=error("overflow"))
+    assert (judgement.mismatches, judgement.unspecified, judgement.succeeded) == ([], 1, 2)
+
+
+@pytest.mark.parametrize(
+    "tally",
+    [
+        Tally(),
+        Tally(operations=10, succeeded=4),
+        Tally(operations=10, succeeded=10, faults=1),
+        Tally(operations=10, succeeded=10, unconfirmed=1),
+    ],
+)
+def test_finding_nothing_in_spoiled_work_is_inconclusive_and_a_witness_outranks_that(tally):
+    assert verdict_of(tally, witnessed=False) == "inconclusive"
+    assert verdict_of(tally, witnessed=True) == "witnessed"

@@ -1,0 +1,33 @@
+"""One finding for each planted fault, however many ways it shows."""
+
+import pytest
+
+from counterfarm.adapters.hosts.faults import FAULTS
+from counterfarm.engine.catalog import find_contract
+from counterfarm.hunting.hunt import Hunt, run_hunt
+
+
+def titles(faults, contracts, seeds):
+    hunt = Hunt(
+        target=f"mutant:{'+'.join(faults)}", contracts=tuple(map(find_contract, contracts)), seeds=seeds
+    )
+    return sorted(variants[0].bundle.fingerprint.title for variants in run_hunt(hunt).findings().values())
+
+
+@pytest.mark.parametrize(
+    ("fault", "title"),
+    [
+        ("real-division", "Division gives a real instead of an integer"),
+        ("inner-left-join", "LEFT JOIN loses rows"),
+        ("partial-insert", "A failed INSERT leaves the table changed"),
+        ("like-stops-at-newline", "LIKE misses text that holds a newline"),
+        ("lost-upsert", "INSERT with ON CONFLICT leaves wrong rows in the table"),
+    ],
+)
+def test_a_fault_that_shows_under_several_contracts_is_one_finding(fault, title):
+    assert titles([fault], dict.fromkeys([FAULTS[fault].contract, "queries", "schema"]), range(50)) == [title]
+
+
+def test_three_faults_are_three_findings():
+    faults = ["offset-off-by-one", "stale-cache", "lost-upsert"]
+    assert len(titles(faults, ["crud", "queries"], range(100))) == 3
