@@ -10,8 +10,9 @@ from ..adapters.calls.nothing import NoReference
 from ..adapters.calls.python import PythonClass
 from ..engine.bench import Bench
 from ..engine.calls.declarations import catalogue_of
-from ..engine.calls.inference import Side, infer_contract
-from ..engine.calls.steadiness import check_steady
+from ..engine.calls.inference import Side, infer_contract, with_free_ids
+from ..engine.calls.nodes import name_of
+from ..engine.calls.steadiness import check_steady, sample_plans
 from ..engine.contract import Compare, Contract
 from ..engine.errors import InputError, MachineryError
 from ..engine.system import System
@@ -24,6 +25,22 @@ def _described(system: System) -> Side | None:
     return system.described if isinstance(system, PythonClass) else None
 
 
+def _differently_made(reference: System, target: System, contract: Contract) -> set[str]:
+    """The handles whose first id in a trace is not always the same: random ones, or a database's sequence."""
+    catalogue = catalogue_of(contract)
+    sides = [system for system in (reference, target) if not isinstance(system, NoReference)]
+    differing = set()
+    for plan in sample_plans(contract) if catalogue.exact_handles else ():
+        firsts: dict[str, set[str]] = {}
+        runs = [system.run(plan) for system in sides * 2]
+        for step, *answers in zip(plan.steps, *runs, strict=False):
+            if step.node.binds and all(answer.succeeded for answer in answers):
+                handle = catalogue.operations[name_of(step.node)].handle
+                firsts.setdefault(handle, {repr(answer.value) for answer in answers})
+        differing |= {handle for handle, ids in firsts.items() if len(ids) > 1}
+    return differing
+
+
 def inferred_contract(reference: System, target: System) -> Contract:
     sides = (_described(reference), _described(target))
     if sides == (None, None):
@@ -34,7 +51,10 @@ def inferred_contract(reference: System, target: System) -> Contract:
     contract, left_out = infer_contract(*sides)
     for sentence in left_out:
         notices.info("note: %s", sentence)
-    return contract
+    try:
+        return with_free_ids(contract, _differently_made(reference, target, contract))
+    except MachineryError as error:
+        raise InputError(str(error)) from error
 
 
 def check_fit(bench: Bench, contract: Contract) -> None:

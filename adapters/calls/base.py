@@ -24,9 +24,6 @@ from ..supervisor import Supervisor
 from .scratch import scratch_url
 from .turns import Turns
 
-# A call may well reach a database over a network.
-DEADLINE_SECONDS = 5.0
-
 
 class CallsAdapter(Adapter):
     abilities = Abilities(frozenset({"calls"}))
@@ -84,7 +81,7 @@ class HostedCalls(CallsAdapter):
             def launch(seat: int) -> Supervisor:
                 # A fixed hash seed makes both sides, and every replay, walk a set in the same order.
                 environment = {"PYTHONHASHSEED": "0", **callers_environment(seat), **extra}
-                return Supervisor(spec, seat, Launch(command, environment), hello, deadline=DEADLINE_SECONDS)
+                return Supervisor(spec, seat, Launch(command, environment), hello)
 
             limit = int(float(spec.options.get("instances", 0)))
             self.supervisor = launch(slot % limit if limit else slot)

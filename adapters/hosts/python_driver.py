@@ -11,7 +11,7 @@ from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import Any
 
-from .python_hints import constants_of, describe_methods, method_hints
+from .python_hints import constants_of, describe_methods, is_hook, method_hints
 from .python_values import plain, typed
 
 FORKS = True  # Each fork imports the class afresh.
@@ -78,6 +78,8 @@ class Driver:
     def __init__(self, hello: dict[str, Any]) -> None:
         sys.path += [folder for folder in hello["path"] if folder not in sys.path]
         self._class = _load(hello["module"], hello["class"])
+        self._resets = is_hook(self._class, "reset")
+        self._close = next((name for name in ("aclose", "close") if is_hook(self._class, name)), "")
         members = (getattr(self._class, name, None) for name in dir(self._class))
         self._asynchronous = any(map(inspect.iscoroutinefunction, members))
 
@@ -115,7 +117,7 @@ class Driver:
         try:
             system = self._finish(inside_the_loop()) if self._asynchronous else self._class()
             doing = "reset"
-            if hasattr(system, "reset"):
+            if self._resets:
                 self._finish(system.reset())
         except Exception as error:
             raise AdapterError(f"{self._class.__name__} could not be {doing}: {_told(error)}") from error
@@ -123,8 +125,8 @@ class Driver:
 
     def _stop(self, system: Any) -> None:
         try:
-            if close := getattr(system, "aclose", None) or getattr(system, "close", None):
-                self._finish(close())
+            if self._close:
+                self._finish(getattr(system, self._close)())
         except Exception as error:
             raise AdapterError(f"{self._class.__name__} could not be closed: {_told(error)}") from error
 

@@ -228,8 +228,14 @@ def _method(owner: type, name: str) -> dict[str, Any] | None:
     }
 
 
+def is_hook(owner: type, name: str) -> bool:
+    """Whether this is a method to call around each trace. `close(ticket)` is an operation like any other."""
+    method = _method(owner, name) if name in LIFECYCLE and hasattr(owner, name) else None
+    return method is not None and all(parameter["optional"] for parameter in method["parameters"])
+
+
 def describe_methods(owner: type) -> dict[str, Any]:
-    names = (name for name in dir(owner) if not name.startswith("_") and name not in LIFECYCLE)
+    names = (name for name in dir(owner) if not (name.startswith("_") or is_hook(owner, name)))
     described = {}
     for name in names:
         try:

@@ -74,7 +74,8 @@ class Judge:
         if not self._rules.ids and _identical(wanted.value, got.value):
             return None
         name, matcher = name_of(step.node), self.matcher
-        if step.node.binds and (operation := self._catalogue.operations.get(name)):
+        operation = self._catalogue.operations.get(name)
+        if step.node.binds and operation and operation.handle not in self._catalogue.exact_handles:
             path = field_path(operation.handle_field)
             matcher.bind(field_of(wanted.value, path), field_of(got.value, path))
         if matcher.same(wanted.value, got.value, (name,)):

@@ -72,6 +72,14 @@ class _Checker:
         check_schema(schema)
         return schema
 
+    def argument(self, written: Schema) -> Schema:
+        if not handle_in(written):
+            shape_of(schema := self.schema(written))
+            return schema
+        if not (written.keys() <= {"handle", "or"} and isinstance(written.get("or", {}), dict)):
+            raise InputError('beside handle there may only be "or", with a schema of other values to try.')
+        return written | ({"or": self.argument(written["or"])} if "or" in written else {})
+
     def operation(self, place: Place, name: str, operation: Operation) -> Operation:
         with self.at(*place):
             if not _NAME.fullmatch(name):
@@ -88,11 +96,7 @@ class _Checker:
         arguments = {}
         for key, written in operation.arguments.items():
             with self.at(*place, "arguments", key):
-                if handle_in(written) and len(written) > 1:
-                    raise InputError("an argument that takes a handle has no other keys.")
-                arguments[key] = written if handle_in(written) else self.schema(written)
-                if not handle_in(written):
-                    shape_of(arguments[key])
+                arguments[key] = self.argument(written)
         with self.at(*place, "expect"):
             expect = None if operation.expect is None else self.schema(operation.expect)
         operation = replace(operation, arguments=arguments, expect=expect, order=tuple(operation.names))

@@ -28,7 +28,10 @@ class Style(StrEnum):
 
 
 class Operation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """An argument is a JSON Schema, or `{handle: NAME}` for what an earlier operation bound."""
+    """An argument is a JSON Schema, or `{handle: NAME}` for what an earlier operation bound.
+
+    Beside `handle`, `or` is a schema of values to try as well, such as ids that nothing has made yet.
+    """
 
     arguments: dict[str, Schema] = {}
     optional: tuple[str, ...] = ()
@@ -83,11 +86,19 @@ class Catalogue:
             },
         }
         self.operations = dict(sorted(everything.items()))
+        # An id that is passed as a plain value must mean the same thing to both sides.
+        schemas = (schema for operation in everything.values() for schema in operation.arguments.values())
+        self.exact_handles = {handle_in(schema) for schema in schemas if "or" in schema}
 
 
 def handle_in(schema: Schema) -> str:
     """The handle that an argument takes, or "" if it takes a value."""
     return str(schema.get("handle", ""))
+
+
+def values_in(schema: Schema) -> Schema | None:
+    """The schema of the plain values that an argument takes, if it takes any."""
+    return schema.get("or") if handle_in(schema) else schema
 
 
 @lru_cache(maxsize=64)

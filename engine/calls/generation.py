@@ -2,12 +2,13 @@
 
 from functools import lru_cache
 from random import Random
+from typing import NamedTuple
 
 from ..trace import Trace
 from ..tree import Node
-from .declarations import Catalogue, Operation, handle_in
+from .declarations import Catalogue, Operation, handle_in, values_in
 from .nodes import calls_trace, handle_node, kind_of, template
-from .shapes import OPTIONAL_SHARE, Memory, shape_of
+from .shapes import OPTIONAL_SHARE, Memory, Shape, shape_of
 
 # Each trace takes one of each. Few fresh values make calls collide; many fill a system to its limits.
 FRESH_SHARES = (0.05, 0.15, 0.3, 0.7)
@@ -18,6 +19,22 @@ KEPT_SHARES = (1.0, 1.0, 0.7)
 # Asking again is what shows a stale answer.
 REPEAT_SHARE = 0.4
 NEWEST_HANDLE_SHARE = 0.4
+PLAIN_ID_SHARE = 0.2
+
+
+class _Argument(NamedTuple):
+    name: str
+    optional: bool
+    handle: str
+    shape: Shape | None
+
+
+def _argument(name: str, operation: Operation) -> _Argument:
+    schema = operation.arguments[name]
+    values = values_in(schema)
+    return _Argument(
+        name, name in operation.optional, handle_in(schema), None if values is None else shape_of(values)
+    )
 
 
 class Caller:
@@ -27,29 +44,20 @@ class Caller:
         self.name = name
         self.operation = operation
         self._template = template(name, operation)
-        schemas = [(key, operation.arguments[key]) for key in operation.names]
-        self._arguments = [
-            (
-                key,
-                key in operation.optional,
-                handle_in(schema),
-                None if handle_in(schema) else shape_of(schema),
-            )
-            for key, schema in schemas
-        ]
-        self.needs = {handle for _, optional, handle, _ in self._arguments if handle and not optional}
+        self._arguments = [_argument(key, operation) for key in operation.names]
+        self.needs = {it.handle for it in self._arguments if not (it.shape or it.optional)}
 
     def draw(self, memory: Memory, handles: dict[str, list[Node]]) -> Node:
         """`handles` must hold all that it needs, and gains the one that it binds."""
         random = memory.random
         members = []
         for key, optional, handle, shape in self._arguments:
-            if optional and (random.random() > OPTIONAL_SHARE or (handle and handle not in handles)):
+            known = handles.get(handle, ())
+            if optional and (random.random() > OPTIONAL_SHARE or not (known or shape)):
                 continue
-            if shape:
+            if shape and (not known or random.random() < PLAIN_ID_SHARE):
                 value = shape.draw(memory, key)
             else:
-                known = handles[handle]
                 value = known[-1] if random.random() < NEWEST_HANDLE_SHARE else random.choice(known)
             members.append(Node("member", "", key, (value,)))
         binds, blank = "", self._template

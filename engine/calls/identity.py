@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ..bench import Bench, Trial
 from ..bundle import Fingerprint, short_hash
 from ..contract import Contract
-from ..errors import MachineryError
+from ..lab import Lab
 from ..observation import Kind
 from ..shrinking import Shrinker
 from ..trace import Trace
@@ -22,7 +22,7 @@ from ..tree import SCALARS, Node, value_of, walk
 from ..value_classes import value_classes
 from .declarations import Catalogue, catalogue_of
 from .generation import Caller, callers_of
-from .nodes import arguments_of, calls_trace, handle_node, name_of, reads
+from .nodes import arguments_of, calls_trace, handle_node, name_of, reads, steps_of
 from .shapes import Memory
 from .simplifying import conforms, rename_handles
 from .steadiness import check_witness
@@ -73,11 +73,8 @@ class _Story:
 
 
 def _failing(bench: Bench, trace: Trace, contract: Contract) -> Trial | None:
-    try:
-        trial = bench.run(trace, contract)
-    except MachineryError:
-        return None
-    return trial if trial.mismatch and trial.mismatch.step == len(trial.plan.steps) - 1 else None
+    last = len(steps_of(trace)) - 1
+    return Lab(bench, contract).failing(trace, lambda mismatch: mismatch.step == last)
 
 
 def _normal_form(calls: list[Node]) -> Trace:

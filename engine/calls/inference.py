@@ -1,17 +1,19 @@
 """A contract from the methods and type hints of classes, for a hunt that was given none."""
 
+import copy
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..catalog import parse_contract
 from ..contract import Contract
 from ..documents import Document
 from ..errors import InputError
-from .declarations import Schema, Style
+from .declarations import Schema, Style, handle_in
 
 INFERRED = "inferred"
 INVARIANT_PREFIX = "invariant"
@@ -107,7 +109,8 @@ def _operation(name: str, versions: list[Method], takes: dict[str, str], label: 
         schema = next((twin.schema for twin in twins if twin.schema is not None), None)
         handle = takes.get(parameter.new_type) or takes.get(parameter.name)
         if handle or schema is not None:
-            arguments[parameter.name] = {"handle": handle} if handle else schema
+            either = {"or": schema} if schema is not None else {}
+            arguments[parameter.name] = {"handle": handle, **either} if handle else schema
             optional += [parameter.name] if all(twin.optional for twin in twins) and not positional else []
         elif parameter.optional and positional:
             break
@@ -130,13 +133,18 @@ def _operation(name: str, versions: list[Method], takes: dict[str, str], label: 
 
 def infer_contract(reference: Side | None, target: Side | None) -> tuple[Contract, list[str]]:
     """The contract, and what it leaves out. A side is None when it cannot describe its methods."""
-    sides = [side for side in (reference, target) if side and side.methods]
-    if not sides:
+    sides = [side for side in (reference, target) if side]
+    if not (sides and sides[0].methods):
         raise InputError("there is no public method to call. Add some, or name a contract with --contract.")
     label = sides[0].label
     names = {name for side in sides for name in side.methods if not name.startswith(INVARIANT_PREFIX)}
     shared = {name: sides[0].methods[name] for name in sorted(names) if all(name in s.methods for s in sides)}
-    left_out = [f"{name} is not called: only one side has it." for name in sorted(names - shared.keys())]
+    if lacking := sorted(sides[0].methods.keys() & names - shared.keys()):
+        raise InputError(
+            f'{sides[-1].label} has no method "{lacking[0]}", which {label} has. If that is only a helper,'
+            " start its name with an underscore."
+        )
+    left_out = [f"{name} is not called: the reference lacks it." for name in sorted(names - shared.keys())]
     binds, takes = _handles(shared)
     operations = {}
     for name in shared:
@@ -162,10 +170,20 @@ def infer_contract(reference: Side | None, target: Side | None) -> tuple[Contrac
         "invariant": "Each call gives the reference's result or class of error, and each invariant holds.",
         "assumptions": [
             "The operations are the public methods, and any value of an argument's type hint may be passed.",
-            *(f"{name} returns a new id, which the two sides may choose differently." for name in binds),
             *left_out,
         ],
         "generate": {"operations": operations, "invariants": invariants, "values": values},
     }
     text = json.dumps(document, ensure_ascii=False)
     return parse_contract(Document(text, f"the type hints of {label}")), left_out
+
+
+def with_free_ids(contract: Contract, handles: set[str]) -> Contract:
+    """The contract for two sides that do not choose the same ids: only handles can name those."""
+    generate = copy.deepcopy(contract.generate)
+    for operation in (*generate["operations"].values(), *generate.get("invariants", {}).values()):
+        for schema in operation.get("arguments", {}).values():
+            if handle_in(schema) in handles:
+                schema.pop("or", None)
+    notes = (f"The two sides may choose different ids for each {handle}." for handle in sorted(handles))
+    return replace(contract, generate=generate, assumptions=(*contract.assumptions, *notes))

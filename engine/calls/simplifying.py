@@ -11,14 +11,16 @@ from ..errors import InputError
 from ..language import Pass
 from ..trace import Trace
 from ..tree import SCALARS, Node, literal, paths, put, rewrite, value_of
-from .declarations import Catalogue, Schema, handle_in
+from .declarations import Catalogue, Schema, handle_in, values_in
 from .nodes import arguments_of, name_of
 from .pools import has_format, pool_of, step_of
 from .schemas import exact, fits
 
 
 def _fits_argument(schema: Schema, node: Node) -> bool:
-    return node.kind == "handle" if handle_in(schema) else fits(schema, value_of(node))
+    if node.kind == "handle":
+        return bool(handle_in(schema))
+    return (values := values_in(schema)) is not None and fits(values, value_of(node))
 
 
 def conforms(catalogue: Catalogue, call: Node) -> bool:
@@ -103,7 +105,7 @@ class Simplifier:
         declared = self._catalogue.operations.get(name_of(call))
         for key, node in arguments_of(call):
             if declared and key in declared.arguments and node.kind != "handle":
-                parts = _schemas_of(node, declared.arguments[key])
+                parts = _schemas_of(node, values_in(declared.arguments[key]) or {})
                 yield from (part for part in parts if part[0].kind in SCALARS)
 
     def share_handles(self, trace: Trace) -> Iterator[Trace]:

@@ -44,6 +44,11 @@ def _quoted(answer: Observation) -> str:
     return text if len(text) <= _MOST_QUOTED else f"{text[:_MOST_QUOTED]}…"
 
 
+def _ended_badly(answers: list[Observation]) -> bool:
+    """A crash or a hang has already had to happen twice, and each repeat costs a process or a deadline."""
+    return bool(answers) and answers[-1].outcome in (Outcome.CRASH, Outcome.HANG)
+
+
 def _plan(contract: Contract, random: Random) -> Plan:
     return plan_of(generate(catalogue_of(contract), frozenset(), random))
 
@@ -85,7 +90,8 @@ class _Examination:
         asking = plan_of(questions(catalogue_of(self._contract), Random(0)))
         before = self._system.run(asking)
         for plan in plans:
-            self._system.run(plan)
+            if _ended_badly(self._system.run(plan)):
+                return
             after = self._system.run(asking)
             # Reads that change with nothing in between are chance, not leftovers.
             if (wobble := self._wobble(asking, before, after)) and not self._again(
@@ -101,9 +107,7 @@ class _Examination:
         )
 
     def check_repeats(self, plan: Plan, seen: list[Observation], times: int) -> None:
-        # A crash or a hang has already had to happen twice.
-        fatal = bool(seen) and seen[-1].outcome in (Outcome.CRASH, Outcome.HANG)
-        if fatal or not (wobble := self._again(plan, seen, times)):
+        if _ended_badly(seen) or not (wobble := self._again(plan, seen, times)):
             return
         self.check_reset([plan, *sample_plans(self._contract), self.novel_plan()])
         if self._only_fresh_runs_agree(plan):
@@ -124,7 +128,8 @@ def check_repeats(system: System, contract: Contract, plan: Plan, seen: list[Obs
 def check_witness(system: System, contract: Contract, plan: Plan, seen: list[Observation]) -> None:
     """Likewise, but often, and after another trace: a witness must owe nothing to chance or to leftovers."""
     examination = _Examination(system, contract)
-    system.run(examination.novel_plan())
+    if not _ended_badly(seen):
+        system.run(examination.novel_plan())
     examination.check_repeats(plan, seen, WITNESS_REPEATS)
 
 

@@ -113,7 +113,7 @@ def _add_rule(table: Table, found: list[Token]) -> None:
 def _add_column(table: Table, found: list[Token]) -> None:
     name, words = _name(found[0]), _outer(found[1:])
     end = next((at for at, word in enumerate(words) if word in _AFTER_TYPE), len(words))
-    declared = " ".join(words[:end]).replace(" . ", ".").replace(" [ ]", "[]")
+    declared = " ".join(words[:end]).replace(" . ", ".").replace(" []", "[]")
     type, exact = next(
         (type, exact) for pattern, type, exact in _TYPES if re.search(pattern, declared.upper())
     )

@@ -18,8 +18,8 @@ _START = """\
 async function start() {
   const isClass = /^class\\b/.test(System);
   const made = isClass ? new System() : typeof System === "function" ? await System() : System;
-  await made.reset?.();
-  onTestFinished(() => made.close?.());
+  if (made.reset?.length === 0) await made.reset();
+  onTestFinished(async () => void (made.close?.length === 0 && (await made.close())));
   return made;
 }"""
 _PLAIN = """\

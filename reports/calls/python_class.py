@@ -8,7 +8,7 @@ from pathlib import PurePath
 from ...adapters.calls.python import module_and_class
 from ...adapters.hosts.python_values import plain, typed
 from ...engine.bundle import Bundle
-from ...engine.calls.declarations import Style
+from ...engine.calls.declarations import Style, catalogue_of
 from ...engine.calls.inference import INFERRED
 from ...engine.calls.nodes import style_of
 from ...engine.observation import Kind
@@ -19,6 +19,7 @@ from .story import Call, Story
 
 HANG_SECONDS = 60
 
+_HOOKS = {"reset": ["reset"], "close": ["aclose", "close"]}
 _FIXTURE = """
 @pytest.fixture
 def system(monkeypatch):
@@ -26,11 +27,14 @@ def system(monkeypatch):
     from {module} import {outer}
 
     system = {name}()
-    if hasattr(system, "reset"):
-        finish(system.reset())
+    hook(system, {reset})
     yield system
-    if close := getattr(system, "aclose", None) or getattr(system, "close", None):
-        finish(close())
+    hook(system, {close})
+
+
+def hook(system, names):
+    for name in [name for name in names if hasattr(system, name)][:1]:
+        finish(getattr(system, name)())
 """
 _FINISH = '''
 LOOP = asyncio.new_event_loop()
@@ -104,9 +108,12 @@ def python_test(bundle: Bundle) -> str:
     if not all(map(_is_name, f"{module}.{name}".split("."))):
         raise InexpressibleError("its class has a name that cannot be imported")
     as_given = bundle.contract.name == INFERRED and "x-typed" not in json.dumps(bundle.contract.generate)
-    fixture = _FIXTURE.format(
-        folder=python_literal(folder), module=module, outer=name.split(".")[0], name=name
-    )
+    operations = catalogue_of(bundle.contract).operations
+    hooks = {
+        key: spelling.value([it for it in names if it not in operations]) for key, names in _HOOKS.items()
+    }
+    outer = name.split(".")[0]
+    fixture = _FIXTURE.format(folder=python_literal(folder), module=module, outer=outer, name=name, **hooks)
     spelling.helpers |= {"system": fixture, "call": _CALL if as_given else _TYPED_CALL, "finish": _FINISH}
     body = _body(story, spelling)
     if bundle.mismatch.kind is Kind.HANG:

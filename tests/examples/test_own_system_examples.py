@@ -2,6 +2,7 @@
 
 import json
 
+from farm_rig import Rig
 from own_systems import (
     copy_example,
     link_packages,
@@ -116,3 +117,34 @@ def test_a_schema_moved_from_sqlite_to_postgres(cli, tmp_path):
     assert "LIKE" in like
     assert "ORDER BY shipped_on" in order
     shown(cli, *hunt, "repaired_queries.yaml", "--jobs", 2, status=0)
+
+
+def test_the_repaired_forms_have_no_witness_in_a_campaign(tmp_path, postgres_server, postgres_url, redis_url):
+    for name in ("redis_cache", "http_service"):
+        copy_example(name, tmp_path)
+    dexie_example(tmp_path)
+    variables = {
+        "REDIS_URL": redis_url.removesuffix("/0") + "/1",
+        "DATABASE_URL": postgres_server.create_database("customers"),
+        "SHOP_TOKEN": "a-secret-of-the-shop",
+    }
+    with (
+        serving(tmp_path / "service.py", "shop.db", "--repaired", **variables) as url,
+        Rig(tmp_path, postgres_url, redis_url, variables=variables) as rig,
+    ):
+        rig.start_all(workers=2)
+        for name, reference, target, contracts in (
+            ("redis", "python:customers:Model", "python:customers:Repaired?scratch=DATABASE_URL", []),
+            ("dexie", "node:./notes.mjs:Model", "node:./notes.mjs:Repaired", ["notes.yaml"]),
+            (
+                "shop",
+                "python:shop_model:Model",
+                f"{url}?database=shop.db&header=X-Token:SHOP_TOKEN",
+                ["shop.yaml"],
+            ),
+        ):
+            run_id = rig.begin(
+                name, reference=reference, targets=[target], contracts=contracts, seeds="0..60"
+            )
+            [result] = rig.finished(run_id, seconds=400).targets
+            assert (result.verdict, sum(tally.traces for tally in result.tallies)) == ("no_witness", 60)

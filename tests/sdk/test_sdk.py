@@ -1,6 +1,7 @@
 """Hunts on users' classes, through the public API and real child processes."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import user_classes as classes
@@ -15,23 +16,26 @@ FEW = range(20)
 
 @pytest.fixture(autouse=True)
 def in_a_project(tmp_path, monkeypatch):
-    shutil.copy(classes.__file__, tmp_path)
+    for file in Path(__file__).parent.glob("*_classes.py"):
+        shutil.copy(file, tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
+def module_of(name):
+    return "user_classes" if hasattr(classes, name) else "typed_classes"
+
+
 def hunt(reference, target, **options):
-    sides = {
-        "reference": reference and f"python:user_classes:{reference}",
-        "target": f"python:user_classes:{target}",
-    }
+    module = module_of(target)
+    sides = {"reference": reference and f"python:{module}:{reference}", "target": f"python:{module}:{target}"}
     return sdk.hunt(**sides, **{"seeds": FEW, "seconds": 300, "out": "witnesses"} | options)
 
 
 def red_then_green(folder, finding, faulty, repaired):
     test = export_bundle(read_bundle(finding.bundle), "pytest")
-    source = (folder / "user_classes.py").read_text()
+    source = folder / f"{module_of(faulty)}.py"
     before = pytest_colour(folder, test)
-    (folder / "user_classes.py").write_text(f"{source}\n{faulty} = {repaired}\n")
+    source.write_text(f"{source.read_text()}\n{faulty} = {repaired}\n")
     return before, pytest_colour(folder, test)
 
 
@@ -75,6 +79,11 @@ def test_async_methods_with_random_ids_and_rich_types(tmp_path):
     assert red_then_green(tmp_path, finding, "DeskThatResolvesAll", "Desk") == ("red", "green")
 
 
+def test_an_id_is_also_tried_before_it_exists():
+    [finding] = hunt("Tickets", "RemembersAbsence").findings
+    assert (finding.title, finding.operations) == ("is_open is stale after add", 2)
+
+
 def test_a_class_that_exits_is_a_crash():
     [finding] = hunt("Prices", "Exits", seeds=range(1)).findings
     assert (finding.kind, finding.operations) == ("crash", 2)
@@ -89,7 +98,8 @@ def test_a_class_that_exits_is_a_crash():
         ("Desk", "Desk", r'answers differently each time .* list "listing'),
         ("Prices", "Opaque", "get returned a value of type object, which cannot be encoded"),
         ("Prices", "NeedsArguments", "could not be created with no arguments"),
-        ("Prices", "Absent", 'has no class "Absent"'),
+        (None, "Absent", 'has no class "Absent"'),
+        ("Prices", "Unfinished", 'Unfinished has no method "delete"'),
         ("Unhinted", "Unhinted", 'the argument "sku" of put has no type hint'),
         (None, "Prices", "there is nothing to hold user_classes:Prices to"),
     ],

@@ -1,19 +1,11 @@
 """Classes as users write them, right and wrong."""
 
-import asyncio
 import json
 import os
 import random
 import time
-import uuid
-from dataclasses import dataclass
-from datetime import date
-from decimal import Decimal
-from enum import Enum
 from pathlib import Path
-from typing import Annotated, Literal, NewType
-
-from pydantic import BaseModel, Field
+from typing import Annotated
 
 
 class Prices:
@@ -100,10 +92,10 @@ class Bank:
     def __init__(self):
         self.balances = {}
 
-    def deposit(self, account: str, amount: Annotated[int, Field(ge=1)]) -> None:
+    def deposit(self, account: str, amount: Annotated[int, {"minimum": 1}]) -> None:
         self.balances[account] = self.balances.get(account, 0) + amount
 
-    def transfer(self, source: str, to: str, amount: Annotated[int, Field(ge=1)]) -> None:
+    def transfer(self, source: str, to: str, amount: Annotated[int, {"minimum": 1}]) -> None:
         if self.balances.get(source, 0) < amount:
             raise ValueError(f"{source} has too little")
         self.balances[to] += amount
@@ -139,52 +131,6 @@ class Overdrawing(Bank):
         assert min(self.balances.values(), default=0) >= 0
 
 
-Ticket = NewType("Ticket", str)
-
-
-class Priority(Enum):
-    LOW = 1
-    HIGH = 2
-
-
-@dataclass
-class Cost:
-    amount: Decimal
-    due: date
-
-
-class Request(BaseModel):
-    title: str = Field(max_length=5)
-    kind: Literal["bug", "task"] = "bug"
-
-
-class Desk:
-    """Async, with random ids, a clock, and arguments that are not plain data."""
-
-    def __init__(self):
-        self.tickets = {}
-
-    async def open(self, request: Request, priority: Priority, costs: list[Cost]) -> Ticket:
-        await asyncio.sleep(0)
-        ticket = Ticket(uuid.uuid4().hex)
-        total = sum((cost.amount.quantize(Decimal("0.01")) for cost in costs if cost.due.year), Decimal(0))
-        self.tickets[ticket] = {"id": ticket, "kind": request.kind, "level": priority.name, "total": total}
-        self.tickets[ticket]["opened_at"] = time.time_ns()
-        return ticket
-
-    async def resolve(self, ticket: Ticket) -> None:
-        self.tickets[ticket]["resolved"] = True
-
-    async def listing(self) -> list[dict]:
-        return [self.tickets[key] for key in sorted(self.tickets)]
-
-
-class DeskThatResolvesAll(Desk):
-    async def resolve(self, ticket):
-        for each in self.tickets:
-            await super().resolve(each)
-
-
 class OneFile(Prices):
     """All instances write to one file, so only one may run at a time."""
 
@@ -201,3 +147,28 @@ class OneFile(Prices):
     def close(self):
         time.sleep(0.01)
         assert self.file.read_text() == self.name(), "another job has reset this one's data"
+
+
+class Tickets:
+    def __init__(self):
+        self.open = {}
+
+    def add(self) -> int:
+        self.open[len(self.open) + 1] = True
+        return len(self.open)
+
+    def close(self, ticket_id: int) -> None:
+        self.open[ticket_id] = self.open[ticket_id] and False
+
+    def is_open(self, ticket_id: int) -> bool | None:
+        return self.open.get(ticket_id)
+
+
+class RemembersAbsence(Tickets):
+    def __init__(self):
+        super().__init__()
+        self.absent = set()
+
+    def is_open(self, ticket_id):
+        self.absent |= {ticket_id} - self.open.keys()
+        return None if ticket_id in self.absent else self.open[ticket_id]

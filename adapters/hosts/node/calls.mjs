@@ -27,6 +27,9 @@ function call(system, { call: name, arguments: given, style }) {
   return style === "positional" ? system[name](...Object.values(given)) : system[name](given);
 }
 
+/** A method of this name that takes arguments, such as `close({ ticket })`, is an operation instead. */
+const hook = (system, name) => system[name]?.length === 0 && system[name]();
+
 async function attempt(what, action) {
   try {
     return await action();
@@ -41,7 +44,7 @@ const classOf = (error) =>
 
 async function* run(create, steps) {
   const system = await attempt("it could not be created", create);
-  await attempt("it could not be reset", () => system.reset?.());
+  await attempt("it could not be reset", () => hook(system, "reset"));
   const results = [];
   try {
     for (const [position, step] of steps.entries()) {
@@ -69,7 +72,7 @@ async function* run(create, steps) {
       if (crash) return;
     }
   } finally {
-    await attempt("it could not be closed", () => system.close?.());
+    await attempt("it could not be closed", () => hook(system, "close"));
   }
 }
 
