@@ -4,14 +4,18 @@ from datetime import timedelta
 from importlib.metadata import version
 from itertools import count
 
-from sqlalchemy import ColumnElement, delete, func, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import ColumnElement, delete, func, select, text
 from sqlalchemy.orm import Session
 
 from ..corpus.database import farm_row, lock, now
 from ..corpus.tables import Worker
 
 VERSION = version("counterfarm")
+
+_REPORT_IN = text("""
+    INSERT INTO workers (name, version, slot) VALUES (:name, :version, :slot)
+    ON CONFLICT (name) DO UPDATE SET seen_at = now()
+""")
 
 
 def lease_term(session: Session) -> timedelta:
@@ -48,8 +52,7 @@ def enrol(session: Session, name: str) -> int:
 
 
 def report_in(session: Session, name: str, slot: int) -> None:
-    statement = insert(Worker).values(name=name, version=VERSION, slot=slot)
-    session.execute(statement.on_conflict_do_update("workers_pkey", set_={"seen_at": func.now()}))
+    session.execute(_REPORT_IN, {"name": name, "version": VERSION, "slot": slot})
 
 
 def sign_off(session: Session, name: str) -> None:

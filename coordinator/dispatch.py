@@ -25,6 +25,7 @@ class Message(NamedTuple):
     lease: int
     urgent: bool
     worker: str  # Empty for whoever comes first.
+    repeat: bool
 
 
 def drop_stale_live_seeds(session: Session) -> None:
@@ -48,12 +49,12 @@ def messages_due(session: Session, workers: set[str]) -> list[Message]:
     query = query.order_by(Lease.id).options(selectinload(Lease.target)).with_for_update(skip_locked=True)
     messages = []
     for lease in (*session.scalars(query).all(), *_enquiries(session, len(workers), time)):
-        lease.published_at = time
+        repeat, lease.published_at = lease.published_at is not None, time
         refusers = workers.intersection(lease.target.refused_by if lease.target else ())
         able = sorted(workers - refusers) if refusers else []
         # An enquiry is held back here. Once it is let through, it must not wait again behind the searches.
         urgent = lease.priority != Priority.NORMAL
-        messages.append(Message(lease.id, urgent, random.choice(able) if able else ""))
+        messages.append(Message(lease.id, urgent, random.choice(able) if able else "", repeat))
     return messages
 
 

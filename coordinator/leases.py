@@ -1,17 +1,18 @@
 """A worker's hold on a lease: claiming it, renewing it, and giving it up.
 
-Whoever needs several locks takes them in this order: lease, target, findings, totals.
+Whoever needs several locks takes them in this order: lease, target, findings, coverage, totals.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from sqlalchemy import func, select, union
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, func, select, text, true, union, update
+from sqlalchemy.orm import Session, joinedload
 
 from ..corpus.contracts import is_digest, load_contracts
 from ..corpus.database import now
 from ..corpus.findings import find, variants_of, witness_bundle
 from ..corpus.tables import (
+    Farm,
     Finding,
     Lease,
     LeaseKind,
@@ -19,10 +20,11 @@ from ..corpus.tables import (
     LiveSeed,
     Phase,
     Priority,
+    Run,
     RunTarget,
 )
 from ..engine.bundle import Bundle
-from .crew import lease_term, live_workers
+from .crew import live_workers
 from .guidance import load_snapshot
 from .orders import Hold, Order
 
@@ -32,9 +34,41 @@ ENDED = (Phase.DONE, Phase.FAILED)
 # A build may fail for one machine's own reasons, but a broken commit must not be built on a thousand.
 BUILD_TRIES = 3
 
+# Every lease runs these, and building a statement costs more than running it.
+_ID = bindparam("wanted")
+_LOCK_TARGET = (
+    select(RunTarget)
+    .where(RunTarget.id == _ID)
+    .options(joinedload(RunTarget.run, innerjoin=True))
+    .with_for_update(of=RunTarget, key_share=True)
+    .execution_options(populate_existing=True)
+)
+_CLAIM = (
+    select(Lease, func.now(), Farm.lease_term)
+    .join(Farm, true())
+    .where(Lease.id == _ID, Lease.state == LeaseState.WAITING)
+    .options(joinedload(Lease.target).joinedload(RunTarget.run))
+    .with_for_update(of=Lease)
+)
+_CALLED_OFF = (
+    select(RunTarget)
+    .join(Run)
+    .where(RunTarget.id == Lease.target_id, Lease.kind.in_(RUN_WORK))
+    .where(RunTarget.phase.in_(ENDED) | Run.stopped_at.is_not(None))
+    .correlate(Lease)
+    .exists()
+)
+_RENEW = (
+    update(Lease)
+    .where(Lease.id == _ID, Lease.token == bindparam("held"), Lease.state == LeaseState.HELD)
+    .values(expires_at=func.now() + select(Farm.lease_term).scalar_subquery() * text("interval '1 second'"))
+    .returning(~_CALLED_OFF)
+    .execution_options(synchronize_session=False)
+)
+
 
 def locked_target(session: Session, target_id: int) -> RunTarget:
-    return session.get_one(RunTarget, target_id, with_for_update={"key_share": True}, populate_existing=True)
+    return session.scalars(_LOCK_TARGET, {"wanted": target_id}).one()
 
 
 def held(session: Session, hold: Hold) -> Lease | None:
@@ -59,16 +93,15 @@ def called_off(target: RunTarget) -> bool:
 
 def claim(session: Session, lease_id: int, worker: str) -> Order | None:
     """None if the lease is no longer waiting: a message may come twice, or late."""
-    lease = session.get(Lease, lease_id, with_for_update=True)
-    if lease is None or lease.state is not LeaseState.WAITING:
+    row = session.execute(_CLAIM, {"wanted": lease_id}).first()
+    if row is None:
         return None
+    lease, began, term = row
     if lease.target and lease.kind in RUN_WORK and called_off(lease.target):
         close(lease, LeaseState.CANCELLED)
         return None
     lease.state, lease.worker, lease.token = LeaseState.HELD, worker, lease.token + 1
-    lease.reason = ""
-    lease.claimed_at = began = now(session)
-    lease.expires_at = began + lease_term(session)
+    lease.claimed_at, lease.expires_at, lease.reason = began, began + timedelta(seconds=term), ""
     hold = Hold(lease.id, lease.token)
     if lease.target is None:
         live = session.get_one(LiveSeed, lease.id)
@@ -107,7 +140,7 @@ def _order(session: Session, lease: Lease, target: RunTarget, hold: Hold) -> Ord
         order.contracts = load_contracts(session, target.contracts)
         order.seeds = range(lease.first_seed, lease.end_seed)
         order.snapshot = load_snapshot(session, target)
-        order.seconds_left = _seconds_left(session, target)
+        order.seconds_left = _seconds_left(session, target, lease.claimed_at or now(session))
     else:
         every_variant = lease.kind is LeaseKind.REPLAY
         findings = (find(session, name) for name in lease.findings)
@@ -115,12 +148,11 @@ def _order(session: Session, lease: Lease, target: RunTarget, hold: Hold) -> Ord
     return order
 
 
-def _seconds_left(session: Session, target: RunTarget) -> float | None:
+def _seconds_left(session: Session, target: RunTarget, began: datetime) -> float | None:
     """A target's budget starts with its first search, so that neither installs nor a queue eat it."""
     budget = target.run.plan.budget_seconds
     if budget is None:
         return None
-    began = now(session)
     if target.deadline is None:
         target = locked_target(session, target.id)
     target.deadline = deadline = target.deadline or began + timedelta(seconds=budget)
@@ -140,11 +172,7 @@ def _witnesses(session: Session, finding: Finding, every_variant: bool) -> list[
 
 def renew(session: Session, hold: Hold) -> bool | None:
     """Whether the work is still wanted, or None if the lease has been taken back."""
-    lease = held(session, hold)
-    if lease is None:
-        return None
-    lease.expires_at = func.now() + lease_term(session)
-    return not (lease.target and lease.kind in RUN_WORK and called_off(lease.target))
+    return session.scalar(_RENEW, {"wanted": hold.lease, "held": hold.token})
 
 
 def hand_back(session: Session, hold: Hold) -> None:

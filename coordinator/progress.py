@@ -38,8 +38,12 @@ LONGEST_TURN_SECONDS = 120
 STOPPED = "the run was stopped"
 
 
-def unfinished_targets(session: Session) -> list[int]:
+def unfinished_targets(session: Session, *, between_phases: bool = False) -> list[int]:
     query = select(RunTarget.id).join(Run).where(Run.state == RunState.RUNNING, RunTarget.verdict.is_(None))
+    if between_phases:
+        query = query.where(
+            (RunTarget.phase != Phase.SEARCHING) | (RunTarget.next_seed == RunTarget.end_seed)
+        )
     return list(session.scalars(query.order_by(RunTarget.id)))
 
 

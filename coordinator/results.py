@@ -3,9 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from msgspec.structs import asdict
 from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from ..corpus.contracts import store_contract
@@ -13,7 +11,6 @@ from ..corpus.database import now
 from ..corpus.findings import find, lock_findings
 from ..corpus.intake import file_witness
 from ..corpus.tables import (
-    ContractTally,
     Finding,
     Lease,
     LeaseKind,
@@ -28,6 +25,7 @@ from ..corpus.versions import record_result, record_votes
 from ..engine.bundle import encode_bundle
 from ..engine.observation import Verdict
 from ..engine.report import Report, Sighting, Tally
+from .accounts import add_states, add_tallies, add_totals
 from .alerts.outbox import release_findings
 from .guidance import forget_bugs, learn, remember_bugs
 from .leases import close, held, locked_target
@@ -45,7 +43,6 @@ def commit(session: Session, hold: Hold, result: Result) -> bool:
     lease = held(session, hold)
     if lease is None:
         return False
-    close(lease, LeaseState.DONE)
     if isinstance(result, Watched):
         _watched(session, lease, result)
         return True
@@ -63,6 +60,7 @@ def commit(session: Session, hold: Hold, result: Result) -> bool:
             _searched(session, lease, target, result.report)
         case Enquired():
             _enquired(session, target, result)
+    close(lease, LeaseState.DONE, lease.reason)
     return True
 
 
@@ -109,38 +107,27 @@ def _replayed(session: Session, target: RunTarget, replayed: Replayed) -> None:
 
 
 def _searched(session: Session, lease: Lease, target: RunTarget, report: Report) -> None:
-    reached = lease.first_seed + report.seeds_done
-    if reached < lease.end_seed:
-        session.add(Lease(kind=lease.kind, target_id=target.id, first_seed=reached, end_seed=lease.end_seed))
-        lease.end_seed = reached
     assert lease.claimed_at
     seconds = max((now(session) - lease.claimed_at).total_seconds(), 0.001)
-    target.seeds_done += report.seeds_done
-    target.leases_done += 1
-    target.worker_seconds += seconds
-    if report.seeds_done:
-        rate = report.seeds_done / seconds
-        target.seeds_per_second = (rate + (target.seeds_per_second or rate)) / 2
-    lease.reason = min(report.problems, default="")
     sightings = list(report.sightings.values())
     _file(session, target, sightings)
-    add_tallies(session, target, report.tallies, [each.bundle.contract.name for each in sightings])
-    learn(session, target, report)
-
-
-def add_tallies(
-    session: Session, target: RunTarget, tallies: dict[str, Tally], witnessed: Sequence[str] = ()
-) -> None:
-    """`witnessed` names a contract for each witness."""
-    counts = [name for name in (*Tally.__struct_fields__, "witnessed") if name in ContractTally.__table__.c]
-    rows = []
-    for contract in sorted({*tallies, *witnessed}):
-        values = asdict(tallies.get(contract, Tally())) | {"witnessed": witnessed.count(contract)}
-        rows.append({"target_id": target.id, "contract": contract} | {name: values[name] for name in counts})
-    if rows:
-        statement = insert(ContractTally)
-        added = {name: getattr(ContractTally, name) + statement.excluded[name] for name in counts}
-        session.execute(statement.on_conflict_do_update("tallies_pkey", set_=added), rows)
+    with session.no_autoflush:  # The lease and the target are each written once, at the end.
+        reached = lease.first_seed + report.seeds_done
+        if reached < lease.end_seed:
+            session.add(
+                Lease(kind=lease.kind, target_id=target.id, first_seed=reached, end_seed=lease.end_seed)
+            )
+        lease.end_seed, lease.reason = reached, min(report.problems, default="")
+        target.seeds_done += report.seeds_done
+        target.leases_done += 1
+        target.worker_seconds += seconds
+        if report.seeds_done:
+            rate = report.seeds_done / seconds
+            target.seeds_per_second = (rate + (target.seeds_per_second or rate)) / 2
+        add_tallies(session, target, report.tallies, [each.bundle.contract.name for each in sightings])
+        fresh = add_states(session, target, report)
+        learn(session, target, report, fresh)
+        add_totals(session, target, report, fresh)
 
 
 def _file(session: Session, target: RunTarget, sightings: Sequence[Sighting]) -> None:
@@ -175,7 +162,7 @@ def _enquired(session: Session, target: RunTarget, enquired: Enquired) -> None:
 def _watched(session: Session, lease: Lease, watched: Watched) -> None:
     live = session.get_one(LiveSeed, lease.id)
     live.verdict, live.operations, live.replayed = watched.verdict, watched.operations, watched.replayed
-    lease.reason = watched.reason
+    close(lease, LeaseState.DONE, watched.reason)
     if watched.bundle:
         live.bundle = encode_bundle(watched.bundle)
         live.finding_id = file_witness(session, watched.bundle).finding.id

@@ -22,7 +22,7 @@ from .timetable import start_due_runs
 
 log = logging.getLogger(__name__)
 
-# A round costs some 10 ms of CPU. It is repeated quickly only while leases are going out.
+# Rounds cost CPU that a worker could use, so they come quickly only while leases are going out.
 BUSY_PAUSE_SECONDS = 0.2
 IDLE_PAUSE_SECONDS = 1.0
 BUSY_FOR_SECONDS = 1.5
@@ -72,21 +72,24 @@ class Coordinator:
             log.exception("a step failed, and will be tried again")
 
     def _round(self) -> None:
-        if time.monotonic() - self._minded_at >= IDLE_PAUSE_SECONDS:
+        """A quick round only keeps leases flowing. What depends on the time is done once a second."""
+        quick = time.monotonic() - self._minded_at < IDLE_PAUSE_SECONDS
+        if not quick:
             self._mind_the_clock()
             self._minded_at = time.monotonic()
         with self._database.begin() as session:
-            workers, targets = live_workers(session), unfinished_targets(session)
+            workers, targets = live_workers(session), unfinished_targets(session, between_phases=quick)
             all_idle = bool(targets) and no_lease_is_held(session)
         for target in targets:
             with self._step() as session:
                 advance_target(session, target, workers, all_idle=all_idle)
+        if targets or not quick:
+            with self._step() as session:
+                finish_runs(session)
         messages: list[Message] = []
         with self._step() as session:
-            finish_runs(session)
             top_up(session, workers)
-        if not self._troubles.get("the broker"):
-            with self._step() as session:
+            if not self._troubles.get("the broker"):
                 messages = messages_due(session, workers)
         self._publish(messages)
 
@@ -116,8 +119,9 @@ class Coordinator:
     def _publish(self, messages: list[Message]) -> None:
         try:
             for message in messages:
-                self._broker.publish(*message)
-                self._published_at = time.monotonic()
+                self._broker.publish(message.lease, message.urgent, message.worker)
+                if not message.repeat:
+                    self._published_at = time.monotonic()
         except BROKER_ERRORS as error:
             self._note("the broker", str(error) or type(error).__name__)
 

@@ -12,6 +12,9 @@ from ..engine.bundle import digest_of
 from ..engine.contract import Contract
 from .tables import StoredContract
 
+# What a digest stands for never changes, and every lease asks for the same few.
+_read: dict[str, Contract] = {}
+
 
 def store_contract(session: Session, contract: Contract) -> str:
     """Returns its digest."""
@@ -23,9 +26,10 @@ def store_contract(session: Session, contract: Contract) -> str:
 
 
 def load_contracts(session: Session, digests: Sequence[str]) -> list[Contract]:
-    query = select(StoredContract.digest, StoredContract.document).where(StoredContract.digest.in_(digests))
-    documents = {digest: values.loads(document) for digest, document in session.execute(query)}
-    return [msgspec.convert(documents[digest], Contract, builtin_types=(bytes,)) for digest in digests]
+    if unread := set(digests) - _read.keys():
+        for row in session.scalars(select(StoredContract).where(StoredContract.digest.in_(unread))):
+            _read[row.digest] = msgspec.convert(values.loads(row.document), Contract, builtin_types=(bytes,))
+    return [_read[digest] for digest in digests]
 
 
 def is_digest(name: str) -> bool:

@@ -27,6 +27,8 @@ LONGEST_PAUSE_SECONDS = 2.0
 LONGEST_IDLE_SECONDS = 15
 MIGRATIONS = Path(__file__).parent / "migrations"
 
+_NOW = select(func.now())
+
 # A frozen or vanished peer must cost seconds, not the quarter of an hour that TCP allows itself.
 _PATIENCE = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
 
@@ -132,7 +134,7 @@ def open_farm() -> Iterator[Session]:
 
 def now(session: Session) -> datetime:
     """The transaction's start by the database's clock, the only one that all machines share."""
-    return session.execute(select(func.now())).scalar_one()
+    return session.execute(_NOW).scalar_one()
 
 
 def settled(session: Session, seconds: float) -> bool:

@@ -21,8 +21,8 @@ from ..corpus.tables import LeaseKind
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-# A lease is renewed this many times a term, so that one failed renewal does not lose it.
-RENEWALS = 3
+# A lease is renewed this many times a term. A renewal that fails is tried again at once.
+RENEWALS = 2
 WATCH_SECONDS = 0.5
 # After SIGTERM the work gets this long to stop, and its systems as long to close. Supervisors allow ten.
 PARTING_SECONDS = 4.0

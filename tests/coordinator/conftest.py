@@ -1,20 +1,34 @@
 import pytest
 from desk import Desk
+from sqlalchemy import text
 
 from counterfarm.coordinator import progress, recovery
 from counterfarm.coordinator.alerts import sending
-from counterfarm.corpus.database import Database, farm_row
+from counterfarm.corpus.database import Database
+from counterfarm.corpus.tables import Base, Farm
+
+
+@pytest.fixture(scope="session")
+def farm_url(postgres_server):
+    return postgres_server.create_database("desk")
+
+
+@pytest.fixture(scope="session")
+def farm_database(farm_url):
+    """One for all tests, since most of a short test's time would go into compiling statements afresh."""
+    database = Database(farm_url)
+    database.migrate()
+    yield database
+    database.engine.dispose()
 
 
 @pytest.fixture
-def desk(postgres_url, tmp_path, monkeypatch, configure):
-    """No lease expires by itself, and the server counts as long up."""
+def desk(farm_database, tmp_path, monkeypatch, configure):
+    """An empty farm, in which no lease expires by itself and the server counts as long up."""
     for module in (progress, recovery, sending):
         monkeypatch.setattr(module, "settled", lambda session, seconds: True)
-    configure(database_url=postgres_url, public_url="https://farm.example")
-    database = Database(postgres_url)
-    database.migrate()
-    with database.begin() as session:
-        farm_row(session).lease_term = 3600
-    yield Desk(database, tmp_path)
-    database.engine.dispose()
+    configure(public_url="https://farm.example")
+    with farm_database.begin() as session:
+        session.execute(text(f"TRUNCATE {', '.join(Base.metadata.tables)}"))
+        session.add(Farm(id=1, lease_term=3600))
+    return Desk(farm_database, tmp_path)

@@ -126,7 +126,7 @@ def test_an_unclaimed_lease_is_published_again(desk):
     first = desk.do(messages_due, {WORKER})
     assert first and not desk.do(messages_due, {WORKER})
     desk.change(Lease, published_at=Lease.published_at - timedelta(hours=1))
-    assert desk.do(messages_due, {WORKER}) == first
+    assert desk.do(messages_due, {WORKER}) == [first[0]._replace(repeat=True)]
 
 
 @pytest.mark.parametrize(
@@ -156,13 +156,11 @@ def test_a_budget_that_ran_out_in_an_outage_proves_nothing(desk):
     assert ended.verdict is Verdict.INCONCLUSIVE and "no work was done" in ended.reason
 
 
-def test_a_worker_frozen_in_mid_commit_loses_its_locks_and_is_told_to_try_again(
-    desk, postgres_url, monkeypatch
-):
+def test_a_worker_frozen_in_mid_commit_loses_its_locks_and_is_told_to_try_again(desk, farm_url, monkeypatch):
     monkeypatch.setattr(database, "LONGEST_IDLE_SECONDS", 1)
     desk.start()
     order = desk.searching()
-    frozen = database.Database(postgres_url, pooled=False)
+    frozen = database.Database(farm_url, pooled=False)
     frozen.limit_idling()
     with pytest.raises(OperationalError), frozen.begin() as session:
         leases.held(session, order.hold)

@@ -1,0 +1,97 @@
+"""A worker's jobs on real engines, without a farm around them."""
+
+from importlib.metadata import version
+
+import pytest
+from msgspec.structs import replace
+
+from counterfarm.coordinator.orders import Hold, Order
+from counterfarm.corpus.tables import LeaseKind
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.script.reading import SCRIPT_CONTRACT, read_script
+from counterfarm.engine.witness import minimize
+from counterfarm.hunting.sides import open_bench
+from counterfarm.proofs import bisection
+from counterfarm.workers import enquiries, searching
+from counterfarm.workers.benches import Benches
+from counterfarm.workers.rechecking import recheck_findings
+from counterfarm.workers.shift import LetGoError
+
+BOTH = "mutant:real-division+unsigned-cast"
+
+
+class Patience:
+    """Stands for the worker's shift, and tells the work to let go after so many checks."""
+
+    called_off = False
+
+    def __init__(self, checks=10**9):
+        self.checks = checks
+
+    def check(self):
+        self.checks -= 1
+        if self.checks < 0:
+            raise LetGoError
+
+
+@pytest.fixture
+def benches():
+    benches = Benches(0)
+    yield benches
+    benches.close()
+
+
+def order(target, **fields):
+    return Order(hold=Hold(1, 1), kind=LeaseKind.SEARCH, target=target, reference="sqlite", **fields)
+
+
+def witness(script, target=BOTH):
+    with open_bench("sqlite", target) as bench:
+        return minimize(bench, read_script(script, "script"), SCRIPT_CONTRACT)
+
+
+def test_a_block_that_is_interrupted_is_not_counted(benches):
+    work = order("sqlite", contracts=[find_contract("arithmetic")], seeds=range(60))
+    report = searching.search_seeds(work, benches, Patience(checks=30)).report
+    assert report.seeds_done == report.total.traces == 20
+
+
+def test_an_internal_error_costs_one_block_and_is_owned_up_to(benches, monkeypatch):
+    real = searching.search
+
+    def faulty(bench, contracts, seeds, *rest):
+        return real(bench, contracts, seeds, *rest) if seeds.start else 1 / 0
+
+    monkeypatch.setattr(searching, "search", faulty)
+    work = order("sqlite", contracts=[find_contract("arithmetic")], seeds=range(15, 25))
+    assert searching.search_seeds(work, benches, Patience()).report.total.faults == 0
+    report = searching.search_seeds(replace(work, seeds=range(25)), benches, Patience()).report
+    assert (report.seeds_done, report.total.faults, report.total.traces) == (25, 20, 5)
+
+
+def test_a_finding_passes_only_when_every_variant_and_unshrunk_trace_does(benches):
+    division, cast = witness("SELECT 7 / 2;"), witness("SELECT CAST('-7' AS INTEGER);")
+    findings = {
+        "fixed": [division],
+        "half fixed": [division, cast],
+        "fixed in form only": [replace(division, original=cast.original)],
+    }
+    replayed = recheck_findings(order("mutant:unsigned-cast", witnesses=findings), benches, Patience())
+    verdicts = {name: recheck.verdict for name, recheck in replayed.findings.items()}
+    assert verdicts == {
+        "fixed": "no_witness",
+        "half fixed": "witnessed",
+        "fixed in form only": "inconclusive",
+    }
+    assert [stray.trace for stray in replayed.strays] == [cast.trace]
+
+
+def test_enquiries_fill_the_version_matrix(benches, monkeypatch):
+    old, new = versions = ["3.41.0.0", version("apsw")]
+    monkeypatch.setattr(enquiries, "versions", lambda spec: versions)
+    monkeypatch.setattr(bisection, "published_versions", lambda spec: versions)
+    bundle = witness("SELECT round(0.15, 1), CAST(0.1 + 0.2 AS TEXT);", f"sqlite@{old}")
+    work = order(f"sqlite@{new}", witnesses={"reals": [bundle]}, bisect=True)
+    assert enquiries.first_enquiry(work, benches, Patience()).versions == {"reals": [(old, "witnessed", "")]}
+    cells = enquiries.bisect_findings(work, benches, Patience()).versions["reals"]
+    assert cells == [(old, "witnessed", ""), (new, "no_witness", "")]
