@@ -33,6 +33,9 @@ def _holds_infinity(observation: Observation) -> bool:
 def symptom_of(mismatch: Mismatch) -> str:
     in_a_call = mismatch.expected.outcome is Outcome.VALUE
     if mismatch.kind in _WRONG_ROWS or (in_a_call and mismatch.kind is Kind.STATE_DIVERGENCE):
+        widths = [{len(row) for row in answer.rows} for answer in (mismatch.expected, mismatch.actual)]
+        if all(widths) and widths[0] != widths[1]:
+            return "wrong number of columns"
         # Simpler operands would turn an infinity into NaN or 0, and hide the worse of the two.
         infinite = _holds_infinity(mismatch.actual) and not _holds_infinity(mismatch.expected)
         return INFINITE if infinite else "wrong answer"

@@ -22,6 +22,8 @@ from .witness import confirm, shrink
 
 # Shrinks a block may spend on mismatches that nothing known explains. A young engine gives dozens.
 NEW_SHRINKS = 8
+# And besides, on the first of a symptom under a contract, which a flood of others must not crowd out.
+FIRST_SHRINKS = 8
 # And on those that look known. One shrink costs about as much as the block's own traces.
 REPEAT_SHRINKS = 1
 # Unexplained mismatches are all shrunk while at least one in this many turns out to be a new bug.
@@ -53,6 +55,7 @@ class Triage:
         self._stop = stop
         self._started = started
         self._suspects = dict(snapshot.suspects)
+        self._firsts_left = FIRST_SHRINKS
         self._new_left = NEW_SHRINKS
         self._repeats_left = REPEAT_SHRINKS
         self._stopped_at: float | None = None
@@ -117,6 +120,9 @@ class Triage:
             worth = self._repeats_left > 0 and random.random() < fruitful / tried**1.5
             self._repeats_left -= worth
             return worth
+        if tried == 1 and self._firsts_left > 0:
+            self._firsts_left -= 1
+            return True
         # Until there is a witness, skipping a mismatch could end in a false `no_witness`.
         worth = not self._witnessed or (self._new_left > 0 and random.random() < PATIENCE * fruitful / tried)
         self._new_left -= worth
