@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 CONTRACT_FORMAT = 1
 
 
-class Compare(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Compare(Struct, frozen=True, forbid_unknown_fields=True):
     checker: str = "differential"
     # Classes of error that may or may not be raised, depending on the order of evaluation.
     unspecified_errors: tuple[str, ...] = ()
