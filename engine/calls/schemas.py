@@ -68,7 +68,10 @@ def check_schema(schema: Schema) -> None:
     from jsonschema import SchemaError
 
     try:
+        json.dumps(schema, allow_nan=False)
         _validator_class().check_schema(schema)
+    except ValueError as error:
+        raise InputError("a schema's numbers must be finite.") from error
     except SchemaError as error:
         if error.path and error.path[-1] == "type":
             types = "string, integer, number, boolean, null, array or object"

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from random import Random
 from typing import Protocol
 
+from ..errors import InputError
 from ..tree import Node
 from .declarations import Schema
 from .pools import hinted, pool_of
@@ -13,6 +14,7 @@ from .schemas import text_of
 _OBJECT_KEYS = {"type", "properties", "required", "additionalProperties"}
 _ARRAY_KEYS = {"type", "items", "minItems", "maxItems", "uniqueItems"}
 _TUPLE_KEYS = {"type", "prefixItems", "minItems", "maxItems"}
+MOST_ITEMS = 200
 _MOST_EXTRA_ITEMS = 4
 OPTIONAL_SHARE = 0.6
 # Of reused values, those that an argument of the same name had. The rest cross over: `to` takes a `source`.
@@ -105,6 +107,8 @@ class _List:
     def __init__(self, schema: Schema) -> None:
         self._items = shape_of(schema["items"])
         self._least = int(schema.get("minItems", 0))
+        if self._least > MOST_ITEMS:
+            raise InputError(f"minItems is above the limit of {MOST_ITEMS}.")
         self._most = int(min(schema.get("maxItems", 10**6), self._least + _MOST_EXTRA_ITEMS))
         self._unique = bool(schema.get("uniqueItems"))
 

@@ -14,7 +14,7 @@ from ..trace import Plan
 from .checker import Judge
 from .declarations import catalogue_of
 from .generation import generate, questions
-from .nodes import name_of, show_call
+from .nodes import calls_trace, name_of, show_call
 
 SAMPLE_TRACES = 4
 REPEATS = 3
@@ -76,9 +76,9 @@ class _Examination:
 
     def _not_reset(self, wobble: _Wobble) -> NotResetError:
         return NotResetError(
-            f"{self._system.info.label} does not reset between traces: {wobble.story} in a later trace."
-            " Each trace must start empty, so have its reset clear whatever outlives it: class or module"
-            " variables, files, tables."
+            f"{self._system.info.label} does not reset between traces, so the same calls give different"
+            f" answers: {wobble.story}. Each trace must start empty. Have its reset clear whatever outlives"
+            " it: class or module variables, files, tables."
         )
 
     def novel_plan(self) -> Plan:
@@ -137,5 +137,7 @@ def check_steady(system: System, contract: Contract) -> None:
     """Try a few traces, before a search relies on the system."""
     examination, plans = _Examination(system, contract), sample_plans(contract)
     examination.check_reset([*plans[:2], examination.novel_plan()])
-    for plan, seen in zip(plans, [system.run(plan) for plan in plans], strict=True):
+    first_runs = [system.run(plan) for plan in plans]
+    system.confirm(plan_of(calls_trace([])))  # The repeats run in a new process.
+    for plan, seen in zip(plans, first_runs, strict=True):
         examination.check_repeats(plan, seen, 1)

@@ -7,6 +7,7 @@ from typing import Any
 from ..calls.declarations import Schema
 from ..calls.routes import parse_route
 from ..calls.schemas import pointed_at
+from ..calls.shapes import shape_of
 from ..errors import InputError
 from .draft import Draft
 from .openapi_schemas import json_schema
@@ -68,6 +69,7 @@ class _Endpoint:
         return next((it.get("schema", {}) for it in contents), message.get("schema"))
 
     def _add(self, name: str, schema: Schema, *, required: bool) -> None:
+        shape_of(schema)
         self.arguments[name] = schema
         self.optional += [] if required else [name]
 

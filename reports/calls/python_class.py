@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from keyword import iskeyword
 from pathlib import PurePath
 
@@ -107,7 +108,8 @@ def python_test(bundle: Bundle) -> str:
         folder, module = str(PurePath(module).parent), PurePath(module).stem
     if not all(map(_is_name, f"{module}.{name}".split("."))):
         raise InexpressibleError("its class has a name that cannot be imported")
-    as_given = bundle.contract.name == INFERRED and "x-typed" not in json.dumps(bundle.contract.generate)
+    converts = re.search(r'"(x-typed|handle)"', json.dumps(bundle.contract.generate))
+    as_given = bundle.contract.name == INFERRED and not converts
     operations = catalogue_of(bundle.contract).operations
     hooks = {
         key: spelling.value([it for it in names if it not in operations]) for key, names in _HOOKS.items()
