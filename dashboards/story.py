@@ -39,6 +39,7 @@ class Offer(Struct):
 
 class Story(Struct):
     bundle: Bundle
+    digest: str
     scenes: list[Scene]
     meaning: str
     shrinkage: str
@@ -80,9 +81,11 @@ def _offer(format: Format, bundle: Bundle) -> Offer:
     return Offer(format, "")
 
 
-def story_of(bundle: Bundle) -> Story:
+def story_of(bundle: Bundle, digest: str = "") -> Story:
+    """Give the digest where it is known: it is slow to compute."""
     return Story(
         bundle=bundle,
+        digest=digest or bundle.digest,
         scenes=_scenes(bundle),
         meaning=consequence(bundle) or _MEANINGS[bundle.mismatch.kind],
         shrinkage=shrinkage(bundle),

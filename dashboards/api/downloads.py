@@ -9,12 +9,12 @@ from msgspec import Meta, Struct
 from ...corpus.releases.manifest import witness_path
 from ...corpus.releases.packing import archive_chunks
 from ...corpus.releases.stored import StoredRelease
-from ...engine.bundle import Bundle, decode_bundle, encode_bundle
 from ...reports.exports import FORMATS, export_bundle, format_named
 from ..incoming import farm
 from ..queries.findings import witness_bytes
-from ..queries.live import live_bundle
+from ..queries.live import live_bytes
 from ..queries.releases import release_file, release_summary
+from ..stored import read_stored
 from .routing import JSON, route
 
 BUNDLE = "bundle"
@@ -30,9 +30,10 @@ def _attachment(content: bytes | str | Iterator[bytes], name: str, media_type: s
     return response
 
 
-def _export(bundle: Bundle, choice: ExportChoice) -> Response:
+def _export(data: bytes, choice: ExportChoice) -> Response:
+    bundle = read_stored(data).bundle
     if choice.format == BUNDLE:
-        return _attachment(encode_bundle(bundle), f"{bundle.id}.json", JSON)
+        return _attachment(data, f"{bundle.id}.json", JSON)
     format = format_named(choice.format)
     return _attachment(export_bundle(bundle, format.name), format.file_name(bundle), format.media_type)
 
@@ -40,19 +41,19 @@ def _export(bundle: Bundle, choice: ExportChoice) -> Response:
 @route("GET", "/witnesses/<id>", media_type="*/*")
 def download_witness(id: str, query: ExportChoice) -> Response:
     """A witness as its bundle, a regression test or a bug report."""
-    return _export(decode_bundle(witness_bytes(farm(), id)), query)
+    return _export(witness_bytes(farm(), id), query)
 
 
 @route("GET", "/live-seeds/<int:id>/witness", media_type="*/*")
 def download_live_witness(id: int, query: ExportChoice) -> Response:
     """The witness that a live seed found."""
-    return _export(live_bundle(farm(), id), query)
+    return _export(live_bytes(farm(), id), query)
 
 
 @route("GET", "/releases/<int:number>/witnesses/<finding>/<id>", media_type="*/*")
 def download_release_witness(number: int, finding: str, id: str, query: ExportChoice) -> Response:
     """A witness as a release froze it."""
-    return _export(decode_bundle(release_file(farm(), number, witness_path(finding, id))), query)
+    return _export(release_file(farm(), number, witness_path(finding, id)), query)
 
 
 @route("GET", "/releases/<int:number>/archive", media_type="application/gzip")

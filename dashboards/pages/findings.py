@@ -7,12 +7,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from ...corpus.tables import FindingState
-from ...engine.bundle import decode_bundle
 from ...engine.observation import Kind
 from ...reports.display import replay_command
 from ..changes import Mark, Merge, Split
 from ..incoming import farm, from_fields
 from ..queries import findings as queries
+from ..stored import read_stored
 from ..story import story_of
 from .forms import submit
 
@@ -30,12 +30,12 @@ def index() -> str:
 
 def _page(id: str, witness_id: str = "") -> str:
     finding = queries.finding_detail(farm(), id)
-    bundle = decode_bundle(queries.witness_bytes(farm(), witness_id or finding.witness_id))
+    bundle, digest = read_stored(queries.witness_bytes(farm(), witness_id or finding.witness_id))
     best = witness_id in ("", finding.witness_id)
     return render_template(
         "finding.html",
         finding=finding,
-        story=story_of(bundle),
+        story=story_of(bundle, digest),
         best=best,
         command=replay_command(bundle, finding.id if best else f"{bundle.id}.json"),
         states=list(FindingState),

@@ -7,12 +7,12 @@ from msgspec import Meta
 from werkzeug.exceptions import NotFound
 
 from ...corpus.releases.manifest import decode, finding_path, witness_path
-from ...engine.bundle import decode_bundle
 from ...hunting.known import FindingRecord
 from ...reports.display import replay_command
 from ..incoming import farm, from_fields
 from ..queries import releases as queries
 from ..queries.paging import PAGE_SIZE, Paging
+from ..stored import read_stored
 from ..story import story_of
 
 blueprint = Blueprint("releases", __name__)
@@ -43,13 +43,13 @@ def finding(number: int, id: str) -> str:
     witness = request.args.get("witness") or record.variants[0].witness
     if witness not in (variant.witness for variant in record.variants):
         raise NotFound(f'Finding {id} had no witness "{witness}" in release {number}.')
-    bundle = decode_bundle(queries.release_file(farm(), number, witness_path(id, witness)))
+    bundle, digest = read_stored(queries.release_file(farm(), number, witness_path(id, witness)))
     return render_template(
         "release_finding.html",
         release=queries.release_summary(farm(), number),
         finding=record,
         witness=witness,
-        story=story_of(bundle),
+        story=story_of(bundle, digest),
         command=replay_command(bundle, f"{bundle.id}.json"),
     )
 

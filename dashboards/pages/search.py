@@ -11,8 +11,9 @@ from ..changes import SeedRequest
 from ..incoming import farm, from_fields
 from ..queries import coverage as queries
 from ..queries.health import farm_health
-from ..queries.live import live_bundle, live_status
+from ..queries.live import live_bytes, live_status
 from ..queries.matrix import matrix as read_matrix
+from ..stored import read_stored
 from ..story import story_of
 from .forms import submit
 
@@ -47,11 +48,11 @@ def run_seed() -> ResponseReturnValue:
 @blueprint.get("/live-seeds/<int:id>")
 def live(id: int) -> str:
     status = live_status(farm(), id)
-    bundle = live_bundle(farm(), id) if status.digest else None
+    story = story_of(*read_stored(live_bytes(farm(), id))) if status.digest else None
     return render_template(
         "live.html",
         live=status,
-        story=bundle and story_of(bundle),
-        command=bundle and replay_command(bundle, f"{bundle.id}.json"),
+        story=story,
+        command=story and replay_command(story.bundle, f"{story.bundle.id}.json"),
         health=farm_health(farm()),
     )

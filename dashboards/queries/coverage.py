@@ -1,13 +1,15 @@
 """How far the search has come: states and findings over time, and what it has never reached."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import accumulate
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import ARRAY, ColumnElement, DateTime, Text, any_, cast, exists, func, select, true
+from sqlalchemy import ARRAY, JSON, ColumnElement, DateTime, Text, cast, exists, func, literal, select, true
 from sqlalchemy.orm import Session
 
 from ...corpus.contracts import load_contracts
@@ -19,7 +21,7 @@ from ...engine.language import language_named
 from .findings import STANDING, Word
 
 # A line is sampled at this many times, so a year of history costs no more than a night.
-SAMPLES = 48
+SAMPLES = 36
 
 _TIMES = ARRAY(DateTime(timezone=True))
 
@@ -41,29 +43,26 @@ class TargetCoverage(Struct):
     traces: int
     operations: int
     states: int
-    never_reached: Annotated[list[str] | None, Meta(description="Null unless a contract is chosen.")]
 
 
 class ContractCoverage(Struct):
     contract: str
-    aims: Annotated[int | None, Meta(description="How many named states the contract aims at.")]
     targets: list[TargetCoverage]
     states_over_time: list[Line]
+
+
+class Unreached(Struct):
+    aims: Annotated[int, Meta(description="How many named states the contract aims at.")]
+    states: list[str]
 
 
 class CoverageReport(Struct):
     findings_over_time: list[Line]
     contracts: list[ContractCoverage]
+    never_reached: Annotated[
+        Unreached | None, Meta(description="Given when a target and a contract are chosen.")
+    ]
     never_run: Annotated[list[str], Meta(description="Built-in contracts that no run has used.")]
-
-
-def _contract_named(session: Session, name: str) -> Contract | None:
-    """A built-in contract, or the newest form of a user's own."""
-    if name in built_in_contracts():
-        return built_in_contracts()[name]
-    newest = select(StoredContract.digest).where(StoredContract.name == name)
-    digests = session.scalars(newest.order_by(StoredContract.created_at.desc()).limit(1)).all()
-    return next(iter(load_contracts(session, digests)), None)
 
 
 def _sample_times(session: Session, days: int) -> list[datetime]:
@@ -128,31 +127,32 @@ def _findings_over_time(session: Session, wanted: CoverageFilter, times: list[da
     return [_line(engine, times, accumulate(found[engine])) for engine in sorted(found)]
 
 
-def _never_reached(session: Session, contract: str, engine: str, aims: list[str]) -> list[str]:
-    ours = (Feature.engine == engine) & (Feature.contract == contract)
-    among = Feature.name == any_(cast(aims, ARRAY(Text)))
-    reached = set(session.scalar(select(func.array_agg(Feature.name)).where(ours, among)) or ())
-    return [name for name in aims if name not in reached]
+def _aims(contract: Contract) -> list[str]:
+    return list(dict.fromkeys(language_named(contract.language).reachable(contract)))
 
 
-def _contract_coverage(
-    session: Session, totals: list[Total], lines: list[Line], *, chosen: bool
-) -> ContractCoverage:
-    name = totals[0].contract
-    # A contract aims at thousands of states, so they are checked for one contract at a time.
-    contract = _contract_named(session, name) if chosen else None
-    aims = list(language_named(contract.language).reachable(contract)) if contract else []
-    targets = [
-        TargetCoverage(
-            each.engine,
-            each.traces,
-            each.operations,
-            each.features,
-            _never_reached(session, name, each.engine, aims) if contract else None,
-        )
-        for each in totals
-    ]
-    return ContractCoverage(name, len(aims) if contract else None, targets, lines)
+@cache
+def _built_in_aims(name: str) -> list[str]:
+    return _aims(built_in_contracts()[name])
+
+
+def _aims_of(session: Session, name: str) -> list[str]:
+    """Those of a built-in contract, or of the newest form of a user's own."""
+    if name in built_in_contracts():
+        return _built_in_aims(name)
+    forms = select(StoredContract.digest).where(StoredContract.name == name)
+    newest = session.scalars(forms.order_by(StoredContract.created_at.desc()).limit(1)).all()
+    return [aim for contract in load_contracts(session, newest) for aim in _aims(contract)]
+
+
+def _unreached(session: Session, wanted: CoverageFilter) -> Unreached:
+    aims = _aims_of(session, wanted.contract)
+    # As JSON, because the driver takes a tenth of a second to write this many names as an array.
+    given = cast(literal(json.dumps(aims), Text), JSON)
+    aim = func.json_array_elements_text(given).table_valued("name", with_ordinality="place").render_derived()
+    ours = (Feature.engine == wanted.target) & (Feature.contract == wanted.contract)
+    missed = select(func.json_agg(aim.c.place)).where(~exists().where(ours, Feature.name == aim.c.name))
+    return Unreached(len(aims), [aims[place - 1] for place in sorted(session.scalar(missed) or ())])
 
 
 def searched(session: Session) -> tuple[list[str], list[str]]:
@@ -162,20 +162,17 @@ def searched(session: Session) -> tuple[list[str], list[str]]:
 
 
 def coverage(session: Session, wanted: CoverageFilter) -> CoverageReport:
-    totals: dict[str, list[Total]] = defaultdict(list)
-    for total in session.scalars(
-        select(Total).where(*_chosen(Total, wanted)).order_by(Total.contract, Total.engine)
-    ):
-        totals[total.contract].append(total)
+    targets: dict[str, list[TargetCoverage]] = defaultdict(list)
+    totals = select(Total.contract, Total.engine, Total.traces, Total.operations, Total.features)
+    for contract, *row in sorted(session.execute(totals.where(*_chosen(Total, wanted)))):
+        targets[contract].append(TargetCoverage(*row))
     times = _sample_times(session, wanted.days)
     lines = _states_over_time(session, wanted, times)
     return CoverageReport(
         findings_over_time=_findings_over_time(session, wanted, times),
-        contracts=[
-            _contract_coverage(session, rows, lines[name], chosen=bool(wanted.contract))
-            for name, rows in totals.items()
-        ],
+        contracts=[ContractCoverage(name, rows, lines[name]) for name, rows in targets.items()],
+        never_reached=_unreached(session, wanted) if wanted.target and wanted.contract else None,
         never_run=[
-            name for name in built_in_contracts() if name not in totals and wanted.contract in ("", name)
+            name for name in built_in_contracts() if name not in targets and wanted.contract in ("", name)
         ],
     )

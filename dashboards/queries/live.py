@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 from werkzeug.exceptions import NotFound
 
 from ...corpus.tables import LeaseState, LiveSeed
-from ...engine.bundle import Bundle, decode_bundle
 from ...engine.observation import Verdict
+from ..stored import read_stored
 from .rows import copied
 
 
@@ -39,11 +39,11 @@ def _row(session: Session, id: int) -> LiveSeed:
     return row
 
 
-def live_bundle(session: Session, id: int) -> Bundle:
+def live_bytes(session: Session, id: int) -> bytes:
     data = _row(session, id).bundle
     if data is None:
         raise NotFound(f"Live seed {id} has no witness.")
-    return decode_bundle(data)
+    return data
 
 
 def live_status(session: Session, id: int) -> LiveStatus:
@@ -51,5 +51,5 @@ def live_status(session: Session, id: int) -> LiveStatus:
     progress = {
         name: getattr(row.lease, name) for name in ("state", "worker", "reason", "created_at", "finished_at")
     }
-    digest = decode_bundle(row.bundle).digest if row.bundle else None
+    digest = read_stored(row.bundle).digest if row.bundle else None
     return copied(LiveStatus, row, id=id, digest=digest, **progress)

@@ -8,7 +8,15 @@ from sqlalchemy import func, select, union
 from sqlalchemy.orm import Session, joinedload, selectinload
 
 from ...adapters.spec import without_passwords
-from ...corpus.tables import ContractTally, Finding, FindingState, RunTarget, StoredContract, Total
+from ...corpus.tables import (
+    ContractTally,
+    Finding,
+    FindingState,
+    RunTarget,
+    StoredContract,
+    Total,
+    VersionResult,
+)
 from ...engine.catalog import built_in_contracts
 from ...engine.observation import Verdict
 from ...engine.report import Tally, doubt, verdict_of
@@ -23,7 +31,7 @@ class Cell(Struct):
 
     verdict: Verdict
     reason: str
-    findings: Annotated[int, Meta(description="Findings that last failed on this version, unless rejected.")]
+    findings: Annotated[int, Meta(description="Findings witnessed on this version, unless rejected.")]
     traces: int
     operations: int
     succeeded: int
@@ -52,7 +60,7 @@ class Matrix(Struct):
 
 def cell_of(target: RunTarget, row: ContractTally, findings: int = 0) -> Cell:
     """The search steers around known bugs, so a quiet run does not clear a version that has findings."""
-    tally = Tally(**{name: getattr(row, name) for name in Tally.__struct_fields__ if hasattr(row, name)})
+    tally = Tally(**{name: getattr(row, name, 0) for name in Tally.__struct_fields__})
     verdict = verdict_of(tally, bool(row.witnessed or findings))
     reason = doubt(tally) if verdict is Verdict.INCONCLUSIVE else ""
     if verdict is Verdict.NO_WITNESS and target.verdict is Verdict.INCONCLUSIVE:
@@ -93,9 +101,13 @@ def _column(target: RunTarget, cells: dict[str, Cell], unfit: list[str]) -> Colu
 
 def _finding_counts(session: Session, targets: list[RunTarget]) -> dict[tuple[str, ...], int]:
     """By engine, version and contract."""
-    place = (Finding.engine, Finding.failing_version, Finding.contract)
-    ours = Finding.failing_version.in_({target.version for target in targets})
-    counts = select(*place, func.count()).where(STANDING, ours, Finding.state != FindingState.REJECTED)
+    place = (Finding.engine, VersionResult.version, Finding.contract)
+    counts = (
+        select(*place, func.count())
+        .join_from(Finding, VersionResult)
+        .where(STANDING, Finding.state != FindingState.REJECTED, VersionResult.verdict == Verdict.WITNESSED)
+        .where(VersionResult.version.in_({target.version for target in targets}))
+    )
     return {tuple(key): count for *key, count in session.execute(counts.group_by(*place))}
 
 

@@ -31,6 +31,7 @@ class NewsItem(Struct):
     """`change` is "new", or the state that the run moved the finding to."""
 
     change: str
+    note: str
     at: datetime
     run_id: int
     finding: FindingSummary
@@ -61,15 +62,23 @@ class Overview(Struct):
 def news_of(session: Session, run_ids: list[int], limit: int = NEWS_SHOWN) -> News:
     """What these runs found, fixed or saw again. Regressions come first."""
     rows = session.execute(
-        select(func.count().over(), Event.action, Event.state, Event.at, Event.run_id, *SUMMARY_COLUMNS)
+        select(
+            func.count().over(),
+            Event.action,
+            Event.state,
+            Event.note,
+            Event.at,
+            Event.run_id,
+            *SUMMARY_COLUMNS,
+        )
         .join_from(Event, Finding)
         .where(STANDING, Event.run_id.in_(run_ids), Event.action.in_([Action.FOUND, Action.CHANGED]))
         .order_by(Event.state != FindingState.REGRESSED, Event.id.desc())
         .limit(limit)
     ).all()
     items = [
-        NewsItem("new" if action is Action.FOUND else state.value, at, run_id, FindingSummary(*finding))
-        for _, action, state, at, run_id, *finding in rows
+        NewsItem("new" if action is Action.FOUND else state.value, note, at, run_id, FindingSummary(*finding))
+        for _, action, state, note, at, run_id, *finding in rows
     ]
     return News(items, rows[0][0] if rows else 0)
 

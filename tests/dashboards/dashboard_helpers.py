@@ -12,10 +12,9 @@ from script_witnesses import division
 from sqlalchemy import func
 from waiting import eventually
 
+from counterfarm.coordinator.accounts import add_states, add_tallies, add_totals
 from counterfarm.coordinator.campaign_file import campaign_from_data
 from counterfarm.coordinator.campaigns import save_campaign, start_campaign
-from counterfarm.coordinator.guidance import learn
-from counterfarm.coordinator.results import add_tallies
 from counterfarm.corpus.contracts import store_contract
 from counterfarm.corpus.tables import Phase, RunState
 from counterfarm.engine.catalog import built_in_contracts
@@ -70,7 +69,8 @@ def finish_run(database, tallies, *, name="nightly", features=None, verdict=Verd
         target.engine, target.version, target.label = "sqlite", "3.41.0.0", "sqlite 3.41.0"
         target.contracts = [store_contract(session, built_in_contracts()[each]) for each in tallies]
         add_tallies(session, target, tallies)
-        learn(session, target, Report(tallies=tallies, features=features or {}))
+        report = Report(tallies=tallies, features=features or {})
+        add_totals(session, target, report, add_states(session, target, report))
         target.phase, target.verdict = Phase.DONE, verdict
         run.state, run.verdict, run.finished_at = RunState.FINISHED, verdict, func.now()
         return run.id

@@ -168,7 +168,7 @@ def test_a_live_seed_has_no_result_until_a_worker_has_run_it(api, client, file):
 
 def test_coverage_grows_over_time_and_names_what_was_never_reached(api, database, file):
     contract = built_in_contracts()["casts"]
-    aims = list(language_named(contract.language).reachable(contract))
+    aims = list(dict.fromkeys(language_named(contract.language).reachable(contract)))
     finish_run(database, {"casts": WORK}, features={"casts": set(aims[:2])})
     file(division())
     with database.begin() as session:
@@ -178,9 +178,10 @@ def test_coverage_grows_over_time_and_names_what_was_never_reached(api, database
     finish_run(database, {"casts": WORK}, features={"casts": {aims[2], "not aimed at"}})
     file(renamed(division(), 1))
 
-    [covered] = api("/coverage?contract=casts")["contracts"]
-    assert covered["targets"][0]["never_reached"] == aims[3:]
-    assert list(dict.fromkeys(covered["states_over_time"][0]["values"])) == [0, 2, 4]
+    assert api("/coverage?contract=casts&target=sqlite")["never_reached"] == {
+        "aims": len(aims),
+        "states": aims[3:],
+    }
     for query, states, findings in (("", [0, 2, 4], [0, 1, 2]), ("?days=7", [2, 4], [1, 2])):
         report = api(f"/coverage{query}")
         assert list(dict.fromkeys(report["contracts"][0]["states_over_time"][0]["values"])) == states
