@@ -164,8 +164,8 @@ def searched(session: Session) -> tuple[list[str], list[str]]:
 def coverage(session: Session, wanted: CoverageFilter) -> CoverageReport:
     targets: dict[str, list[TargetCoverage]] = defaultdict(list)
     totals = select(Total.contract, Total.engine, Total.traces, Total.operations, Total.features)
-    for contract, *row in sorted(session.execute(totals.where(*_chosen(Total, wanted)))):
-        targets[contract].append(TargetCoverage(*row))
+    for contract, engine, *counts in sorted(session.execute(totals.where(*_chosen(Total, wanted)))):
+        targets[contract].append(TargetCoverage(engine, *map(int, counts)))
     times = _sample_times(session, wanted.days)
     lines = _states_over_time(session, wanted, times)
     return CoverageReport(

@@ -23,7 +23,7 @@ class FindingFilter(Struct, kw_only=True):
     q: Annotated[
         Word, Meta(description="Words that must all be in the title, target or reason; or an id.")
     ] = ""
-    target: Annotated[Word, Meta(description="An engine, such as turso.")] = ""
+    target: Annotated[Word, Meta(description="An engine, such as turso, or the spec last seen failing.")] = ""
     version: Annotated[Word, Meta(description="A version on which the finding was witnessed.")] = ""
     contract: Word = ""
     kind: Kind | None = None
@@ -103,13 +103,14 @@ def witnessed_on(version: str) -> ColumnElement[bool]:
 
 def _conditions(wanted: FindingFilter) -> list[ColumnElement[bool]]:
     equalities = [
-        (Finding.engine, wanted.target),
         (Finding.contract, wanted.contract),
         (Finding.kind, wanted.kind),
         (Finding.state, wanted.state),
         (Finding.first_run_id, wanted.run),
     ]
     conditions = [STANDING, *(column == value for column, value in equalities if value)]
+    if wanted.target:
+        conditions.append(or_(Finding.engine == wanted.target, Finding.target == wanted.target))
     if wanted.version:
         conditions.append(witnessed_on(wanted.version))
     text = func.lower(

@@ -33,7 +33,7 @@ class NewsItem(Struct):
     change: str
     note: str
     at: datetime
-    run_id: int
+    run_id: int | None
     finding: FindingSummary
 
 
