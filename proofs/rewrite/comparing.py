@@ -1,0 +1,116 @@
+"""Runs a trial on the legacy system and on a candidate, and says how they differ."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ...engine.calls.checker import error_class, field_of
+from ...engine.calls.matching import Matcher
+from ...engine.calls.nodes import field_path
+from ...engine.errors import InputError, MachineryError
+from ...engine.system import System
+from .behaviour import REFUSAL
+from .evidence import Evidence, Scenario, show_scenario, shown
+from .proof import Failure, Trial
+from .running import run_scenario
+from .workflow import Workflow
+
+_MOST_QUOTED = 200
+
+
+def _quoted(value: object) -> str:
+    text = shown(value)
+    return text if len(text) <= _MOST_QUOTED else f"{text[:_MOST_QUOTED]}…"
+
+
+def refuses(record: Evidence) -> bool:
+    """The word may be in an error's name, as OutsideEvidenceBoundary too, in its message or in a result."""
+    named = REFUSAL.replace("_", "") in re.sub(r"[^A-Z]", "", record.error.upper())
+    return named or REFUSAL in f"{record.message} {shown(record.result)}"
+
+
+class Comparer:
+    def __init__(self, workflow: Workflow, legacy: System, candidate: System) -> None:
+        self._workflow = workflow
+        self._legacy = legacy
+        self._candidate = candidate
+
+    def _state_difference(self, matcher: Matcher, wanted: dict[str, object], got: dict[str, object]) -> str:
+        for probe, value in wanted.items():
+            if probe not in got:
+                raise InputError(
+                    f"{self._candidate.info.label} does not answer the probe {probe}, so its state cannot"
+                    " be compared. For an SQL probe, add ?database=… to it."
+                )
+            if not matcher.same(value, got[probe], (probe,)):
+                place = ".".join(matcher.where)
+                return f"{place} differs: {_quoted(value)} is wanted, not {_quoted(got[probe])}"
+        return ""
+
+    def _difference(self, wanted: Sequence[Evidence], got: Sequence[Evidence]) -> Failure | None:
+        rules = self._workflow.contract.compare
+        matcher = Matcher(rules)
+        for ours, theirs in zip(wanted, got, strict=False):
+            operation = self._workflow.operations[ours.call.operation]
+            if operation.binds:
+                matcher.bind(
+                    *(field_of(it.result, field_path(operation.handle_field)) for it in (ours, theirs))
+                )
+            answers = f"the legacy system: {ours.decision}; the candidate: {theirs.decision}"
+            if error_class(rules, ours.error) != error_class(rules, theirs.error):
+                return Failure("decision", answers, ours.calls, ours, theirs)
+            if not matcher.same(ours.result, theirs.result, (ours.call.operation,)):
+                return Failure("fields", answers, ours.calls, ours, theirs)
+            if text := self._state_difference(matcher, ours.after, theirs.after):
+                check = "atomicity" if ours.error else "state"
+                return Failure(
+                    check, f"both fail, and then {text}" if ours.error else text, ours.calls, ours, theirs
+                )
+        return None
+
+    def _inside(self, calls: Scenario) -> tuple[list[Evidence], Failure | None]:
+        wanted = run_scenario(self._legacy, self._workflow, calls)
+        return wanted, self._difference(wanted, run_scenario(self._candidate, self._workflow, calls))
+
+    def _outside(self, calls: Scenario, at: int) -> Failure | None:
+        """The legacy system is never given the call, so it shows what no side effect looks like."""
+        got = run_scenario(self._candidate, self._workflow, calls)
+        refused = got[min(at, len(got) - 1)]
+        if not refuses(refused):
+            text = f"it must be refused as {REFUSAL}; the candidate: {refused.decision}"
+        elif change := self._state_difference(
+            Matcher(self._workflow.contract.compare), refused.before, refused.after
+        ):
+            text = f"it is refused, but only after a side effect: {change}"
+        else:
+            wanted = run_scenario(self._legacy, self._workflow, calls[:at] + calls[at + 1 :])
+            later = self._difference(wanted, got[:at] + got[at + 1 :])
+            if later is None or self._inside(later.calls)[1]:
+                return None
+            text = f"it is refused, but the next call shows a side effect: {later.text}"
+        return Failure("boundary", text, calls[: at + 1], candidate=refused)
+
+    def run(self, trial: Trial) -> tuple[list[Evidence], Failure | None]:
+        """What the legacy system did, and the first difference."""
+        if trial.outside is not None:
+            return [], self._outside(trial.calls, trial.outside)
+        return self._inside(trial.calls)
+
+    def confirmed(self, failure: Failure) -> Failure:
+        """The failure with as few calls as show it. Raises MachineryError if the legacy system wavers."""
+        if failure.check == "boundary":
+            return failure
+        twice = [run_scenario(self._legacy, self._workflow, failure.calls) for _ in range(2)]
+        if wobble := self._difference(*twice):
+            raise MachineryError(
+                f"the legacy system answers {show_scenario(wobble.calls)} differently each time. If a value"
+                " may vary, list it under ids, loose or ignore in the contract's compare"
+            )
+        for at in reversed(range(len(failure.calls) - 1)):
+            calls = failure.calls[:at] + failure.calls[at + 1 :]
+            if at < len(failure.calls) - 1 and self._workflow.runnable(calls):
+                failure = self._inside(calls)[1] or failure
+        if failure.check in ("decision", "fields") and failure.legacy and failure.legacy.failed:
+            return replace(failure, text=f"{failure.text}, but only after a call that failed")
+        return failure

@@ -1,0 +1,1 @@
+"""Chooses what to ask the legacy system next."""

@@ -1,0 +1,149 @@
+"""Resolves a conflict: turns one case into the other, a change at a time, until the behaviour flips."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice, product
+
+from ..evidence import Scenario
+from ..fields import Field, Kind, is_number
+from ..learning.cases import Case
+from ..learning.masks import members
+from ..learning.theory import Behaviour, Theory, behaves
+from ..workflow import Workflow
+from .bisecting import bisect
+
+# Of each side of a conflict, only those with the shortest histories are paired.
+MOST_PAIRED = 25
+
+Ask = Callable[[Scenario, str], Case | None]
+
+
+def conflicting(theory: Theory) -> Iterator[tuple[Behaviour, Case, Case]]:
+    """Cases that no known condition tells apart, with how the first behaves. The most alike come first."""
+
+    def shortest(mask: int) -> list[Case]:
+        cases = (theory.cases[at] for at in members(mask))
+        return sorted(cases, key=lambda case: len(case.record.calls))[:MOST_PAIRED]
+
+    def effort(pair: tuple[Case, Case]) -> tuple[int, int]:
+        one, other = (case.record for case in pair)
+        changes = sum(value != other.call.arguments.get(name) for name, value in one.call.arguments.items())
+        return len(one.calls) + len(other.calls), changes
+
+    for cell in theory.conflicts():
+        seeds = (theory.behaviour(1 << at, cell) for at in islice(members(cell), MOST_PAIRED))
+        behaviour, alike = max(
+            seeds, key=lambda it: (-sum(e.kind == "unknown" for e in it[0]), it[1].bit_count())
+        )
+        for one, other in sorted(product(shortest(alike), shortest(cell & ~alike)), key=effort):
+            if one.key != other.key and not behaves(other, behaviour):
+                yield behaviour, one, other
+
+
+class Contrast:
+    def __init__(self, workflow: Workflow, theory: Theory, behaviour: Behaviour, ask: Ask) -> None:
+        self._workflow = workflow
+        self._theory = theory
+        self._behaviour = behaviour
+        self._ask = ask
+
+    def _alike(self, one: Case, other: Case) -> bool:
+        return behaves(one, self._behaviour) == behaves(other, self._behaviour)
+
+    def _is_news(self, one: Case, other: Case) -> bool:
+        return not self._alike(one, other) and self._theory.cell_of(one) == self._theory.cell_of(other)
+
+    def resolve(self, one: Case, other: Case) -> None:
+        short, long = sorted((one, other), key=lambda case: len(case.record.calls))
+        # With no history an experiment takes one call.
+        alone = [self._ask((case.record.call,), "rivals") for case in (short, long)]
+        if alone[0] and alone[1] and self._is_news(alone[0], alone[1]):
+            self._walk(alone[0], alone[1])
+            return
+        crossed = self._ask((*short.record.history, long.record.call), "rivals")
+        if crossed and self._alike(crossed, long):
+            self._walk(short, crossed)
+        elif not self._trace_back(long):
+            self._trace_back(crossed or short)
+
+    def _walk(self, start: Case, end: Case) -> None:
+        """The two share a history, so an input is the cause."""
+        history, fields = start.record.history, self._workflow.fields[self._theory.operation]
+        for field in sorted(fields, key=lambda it: it.kind is Kind.NUMBER):
+            call = field.put(start.record.call, field.read(end.record.call))
+            moved = self._ask((*history, call), "rivals")
+            if moved is None or self._alike(moved, start):
+                start = moved or start
+                continue
+            if field.kind is Kind.NUMBER:
+                self._bisect(start, moved, len(history), field)
+            elif field.kind is Kind.TEXT:
+                self._ask((*history, field.put(call, field.choices[0])), "rivals")
+            other_state = any(
+                start.facts.get(it) != fact for it, fact in moved.facts.items() if it != field.name
+            )
+            if other_state and not self._trace_back(moved):
+                self._trace_back(start)
+            return
+
+    def _changed(self, case: Case, at: int, field: Field, value: object, origin: str) -> Case | None:
+        calls = case.record.calls
+        return self._ask((*calls[:at], field.put(calls[at], value), *calls[at + 1 :]), origin)
+
+    def _bisect(self, start: Case, end: Case, at: int, field: Field) -> bool:
+        """Find the edge in a number of the call at `at`, and say whether it is a new one."""
+        ours, theirs = (field.read(case.record.calls[at]) for case in (start, end))
+        if not (is_number(ours) and is_number(theirs)):
+            return True
+
+        def at_step(steps: int) -> Case:
+            return self._changed(start, at, field, field.number(steps), "threshold") or end
+
+        nearby = [
+            field.steps(fact) for name, fact in start.facts.items() if is_number(fact) and name != field.name
+        ]
+        known = [it.value for it in self._theory.masks if it.combine]
+        # A limit on a total is met where the rest of it is used up.
+        rests = [field.steps(total) - part for total in known if is_number(total) for part in nearby]
+        compared = nearby if len(start.record.calls) > 1 else []
+        likely = [*field.landmarks, *compared, *rests]
+        edge = bisect(
+            field.steps(ours), field.steps(theirs), lambda it: self._alike(at_step(it), start), likely
+        )
+        return self._is_news(*map(at_step, edge))
+
+    def _trace_back(self, case: Case) -> bool:
+        """Find what in its history makes a case behave as it does, and say whether that is new."""
+        news = False
+        bare = self._ask((case.record.call,), "rivals")
+        for call in reversed(case.record.history) if len(case.record.history) > 2 else ():
+            short = self._ask((call, case.record.call), "rivals")
+            if bare and short and self._alike(short, case) and not self._alike(bare, case):
+                case = short
+                break
+        for at in reversed(range(len(case.record.history))):
+            shorter = self._ask(case.record.calls[:at] + case.record.calls[at + 1 :], "rivals")
+            if shorter and self._alike(shorter, case):
+                case = shorter
+            elif shorter:
+                news = self._is_news(shorter, case)
+        for at in reversed(range(len(case.record.history))):
+            for field in self._workflow.fields[case.record.calls[at].operation]:
+                if field.name in self._workflow.keys:
+                    continue
+                for value in _alternatives(field):
+                    moved = self._changed(case, at, field, value, "rivals")
+                    if moved and not self._alike(moved, case):
+                        is_number_field = field.kind is Kind.NUMBER
+                        if (
+                            self._bisect(case, moved, at, field)
+                            if is_number_field
+                            else self._is_news(case, moved)
+                        ):
+                            return True
+        return news
+
+
+def _alternatives(field: Field) -> list[object]:
+    if field.kind is Kind.NUMBER:
+        return list(dict.fromkeys(map(field.number, (1, 0, field.span[1]))))
+    return field.choices if field.kind is Kind.CHOICE else []

@@ -1,0 +1,131 @@
+"""Picks the inputs that cross conditions in ways that no evidence has yet."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterator
+from itertools import combinations
+from random import Random
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..evidence import Scenario
+from ..fields import Field, Kind, is_number
+from ..learning.cases import Case
+from ..learning.theory import Knowledge, Theory
+from ..rules import deciding
+from .drawing import Drawer
+
+CANDIDATES = 300
+# Within one order of magnitude of a range's end, a number counts as extreme.
+EXTREME = 10
+
+
+class Crossing:
+    """The aims are any three conditions together, each rule at each edge and extreme, and each order of
+    magnitude and each word under each condition."""
+
+    def __init__(self, knowledge: Knowledge, theory: Theory, drawer: Drawer, random: Random) -> None:
+        self._knowledge = knowledge
+        self._theory = theory
+        self._drawer = drawer
+        self._random = random
+        operation = theory.operation
+        every = knowledge.workflow.fields[operation]
+        self._fields = [it for it in every if it.kind in (Kind.NUMBER, Kind.CHOICE, Kind.TEXT)]
+        self._edges = {it.name: drawer.edges(operation, it) for it in every if it.kind is Kind.NUMBER}
+        self._words = {it.name: drawer.words(operation, it) for it in every if it.kind is Kind.TEXT}
+        inputs = {field.name for field in self._fields}
+        used = (it for rule in theory.rules for it in rule.when if it.combine or it.fact not in inputs)
+        self._others = list({(it.fact, it.other, it.edge or it.value): it for it in used}.values())
+        self._spoken = {word for it in knowledge.theories.values() for word in _spoken(it)}
+
+    def _classes(self, field: Field, value: Any) -> tuple[Hashable, Hashable, Hashable]:
+        """A value's side of the known conditions, how it strains a rule, and its finest kind."""
+        if field.kind is Kind.NUMBER and is_number(value):
+            steps, edges, (low, high) = field.steps(value), self._edges[field.name], field.span
+            side, far = bisect_right(edges, steps), (high - low) // EXTREME**2
+            extreme = "high" if steps >= high - far else "low" if steps <= max(low, 0) + 1 else ""
+            strain = steps if steps in edges or steps + 1 in edges else extreme
+            size = steps if steps in field.landmarks else (steps < 0, len(str(int(abs(value)))))
+            return (side, extreme == "high" and not edges), strain, size if steps >= 0 else None
+        if field.kind is Kind.TEXT and value is not None and value not in self._words[field.name]:
+            return "other", "other", value if value in field.choices and value not in self._spoken else None
+        return repr(value), repr(value), None
+
+    def _aims(self, case: Case) -> set[Hashable]:
+        classes = {it.name: self._classes(it, case.facts.get(it.name)) for it in self._fields}
+        sides: list[Any] = [(name, side) for name, (side, _, _) in classes.items()]
+        sides += [(it, it.holds(case.facts)) for it in self._others]
+        rule = deciding(self._theory.rules, case.facts)
+        when = rule and rule.when
+        aims: set[Hashable] = set(combinations(sides, min(3, len(sides))))
+        aims |= {(when, name, strain) for name, (_, strain, _) in classes.items()}
+        aims |= {
+            (when, it, it.measure(case.facts))
+            for it in self._others
+            if it.measure(case.facts) in (it.edge or ())
+        }
+        aims |= {
+            (name, fine, side) for name, (_, _, fine) in classes.items() if fine is not None for side in sides
+        }
+        words = (it for it in self._fields if it.kind is Kind.TEXT and case.facts.get(it.name) in it.choices)
+        return aims | {(it.name, case.facts[it.name]) for it in words}
+
+    def _bases(self) -> list[Case]:
+        """For each way that the state bears on the rules, the case that reaches it soonest."""
+        bases: dict[Hashable, Case] = {}
+        for case in sorted(self._theory.cases, key=lambda it: len(it.record.calls)):
+            ways = ((it.holds(case.facts), it.measure(case.facts) in (it.edge or ())) for it in self._others)
+            bases.setdefault(tuple(ways), case)
+        return list(bases.values())
+
+    def _candidates(self) -> Iterator[Case]:
+        reader, workflow, bases = self._knowledge.reader, self._knowledge.workflow, self._bases()
+        keys = workflow.keys.union(*reader.tables.keys.values())
+        for _ in range(CANDIDATES):
+            record = self._random.choice(bases).record
+            fields = workflow.fields[self._theory.operation]
+            tied = [it for it in fields if it.kind is Kind.HANDLE or (record.history and it.name in keys)]
+            call = self._drawer.call(
+                self._theory.operation, (), {it.name: it.read(record.call) for it in tied}
+            )
+            case = reader.case(replace(record, calls=(*record.history, call)))
+            yield reader.case(replace(record, calls=(*record.history, self._on_a_moving_edge(case))))
+
+    def _on_a_moving_edge(self, case: Case) -> Any:
+        """Half the time, put an input right beside a threshold that depends on another number."""
+        call, moving = case.record.call, [it for it in self._others if it.combine and it.edge]
+        if not moving or self._random.random() < 0.5:
+            return call
+        condition = self._random.choice(moving)
+        field = next(
+            (it for it in self._fields if it.name == condition.fact and it.kind is Kind.NUMBER), None
+        )
+        other, edge = case.facts.get(condition.other), self._random.choice(condition.edge or (0,))
+        if field is None or not is_number(other) or (condition.combine == "*" and not other):
+            return call
+        value = (
+            edge / other
+            if condition.combine == "*"
+            else edge + (other if condition.combine == "-" else -other)
+        )
+        return field.put(call, field.number(field.steps(value)))
+
+    def scenarios(self, most: int, given_up: set[Hashable]) -> list[Scenario]:
+        """The most telling for their cost. Their aims join `given_up`, so that none is tried twice."""
+        met = given_up.union(*map(self._aims, self._theory.cases))
+        offers = [(case.record.calls, self._aims(case) - met) for case in self._candidates()]
+        chosen: list[Scenario] = []
+        while len(chosen) < most and (offers := [offer for offer in offers if offer[1]]):
+            calls, aims = max(offers, key=lambda offer: len(offer[1]) / len(offer[0]))
+            chosen.append(calls)
+            given_up |= aims
+            offers = [(other, theirs - aims) for other, theirs in offers]
+        return chosen
+
+
+def _spoken(theory: Theory) -> Iterator[str]:
+    """Words of the system's own answers. Found in its source, they are seldom inputs too."""
+    for name, options in theory.effects.items():
+        yield from name.split(".")
+        yield from (effect.value for effect in options if isinstance(effect.value, str))

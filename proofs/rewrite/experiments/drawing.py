@@ -1,0 +1,139 @@
+"""Draws inputs inside the boundary, leaning towards the edges and words that are known to matter."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from random import Random
+from typing import Any
+
+from ....engine.calls.declarations import handle_in
+from ....engine.calls.pools import pool_of
+from ....engine.calls.shapes import Memory, shape_of
+from ....engine.tree import value_of
+from ..evidence import Call, Scenario
+from ..fields import Field, Kind, is_number
+from ..rules import Condition, Rule
+from ..workflow import Workflow
+
+BLANK_SHARE = 0.2
+# Of numbers, in turn: beside a known edge, at an end of the range, and at a number that the contract names.
+EDGE_SHARE, END_SHARE, LANDMARK_SHARE = 0.25, 0.15, 0.15
+# Below zero a workflow mostly refuses, and one refusal teaches as much as many.
+NEGATIVE_SHARE = 0.1
+TELLING_WORD_SHARE, ODD_WORD_SHARE = 0.5, 0.1
+# Calls tell on each other only when they are about the same thing.
+SAME_KEY_SHARE = 0.8
+
+
+class Drawer:
+    def __init__(self, workflow: Workflow, random: Random, rules: Iterable[Rule] = ()) -> None:
+        self._workflow = workflow
+        self._random = random
+        self._conditions: dict[tuple[str, str], list[Condition]] = defaultdict(list)
+        self._weights = dict.fromkeys(workflow.operations, 1)
+        for rule in rules:
+            self._weights[rule.operation] += 1
+            for condition in rule.when:
+                self._conditions[rule.operation, condition.fact].append(condition)
+
+    def edges(self, operation: str, field: Field) -> list[int]:
+        """For each known threshold, the first step above it."""
+        plain = (
+            it for it in self._conditions[operation, field.name] if not it.combine and is_number(it.value)
+        )
+        found = {field.steps(it.value) + (it.test in (">", "<=")) for it in plain}  # pyright: ignore
+        return sorted(edge for edge in found if field.span[0] < edge <= field.span[1])
+
+    def words(self, operation: str, field: Field) -> list[Any]:
+        return list(
+            dict.fromkeys(it.value for it in self._conditions[operation, field.name] if it.value is not None)
+        )
+
+    def _between(self, low: int, high: int, unit: int) -> int:
+        """Every order of magnitude from one unit up is as likely as any other."""
+        random = self._random
+        if high < 0 or (low < 0 and random.random() < NEGATIVE_SHARE):
+            return -self._between(max(1, -high), -low, unit)
+        low = max(low, 0)
+        if high < 20 * max(low, unit):
+            return random.randint(low, high)
+        drawn = math.exp(random.uniform(math.log(low + unit), math.log(high + unit + 1))) - unit
+        return min(high, max(low, int(drawn)))
+
+    def _number(self, operation: str, field: Field) -> float:
+        random, edges, (low, high) = self._random, self.edges(operation, field), field.span
+        if edges and random.random() < EDGE_SHARE:
+            return field.number(random.choice(edges) - random.randrange(2))
+        if random.random() < END_SHARE:
+            return field.number(random.choice((low, high, high, 0, 1)))
+        if field.landmarks and random.random() < LANDMARK_SHARE:
+            return field.number(random.choice(field.landmarks) + random.choice((0, 0, 1, -1)))
+        ranges = list(pairwise([low, *edges, high + 1]))
+        [(start, stop)] = random.choices(ranges, [NEGATIVE_SHARE * 3 if it[1] <= 1 else 1 for it in ranges])
+        return field.number(self._between(start, stop - 1, max(1, field.steps(1))))
+
+    def value(self, operation: str, field: Field) -> Any:
+        random = self._random
+        if field.blanks and random.random() < BLANK_SHARE:
+            return random.choice(field.blanks)
+        if field.kind is Kind.NUMBER:
+            return self._number(operation, field)
+        if field.kind is Kind.OTHER:
+            return value_of(shape_of(field.schema).draw(Memory(random, fresh=0.7, wild=0.5), field.name))
+        if field.kind is Kind.TEXT:
+            if (words := self.words(operation, field)) and random.random() < TELLING_WORD_SHARE:
+                return random.choice(words)
+            if random.random() < ODD_WORD_SHARE:
+                return value_of(random.choice(pool_of(field.schema).edges))
+        return random.choice(field.choices)
+
+    def call(self, operation: str, history: Scenario = (), kept: Mapping[str, Any] | None = None) -> Call:
+        """`kept` gives the values of some fields."""
+        workflow, random, call = self._workflow, self._random, Call(operation)
+        for field in workflow.fields[operation]:
+            earlier = [it.arguments[field.name] for it in history if field.name in it.arguments]
+            if kept and field.name in kept:
+                value = kept[field.name]
+            elif field.kind is Kind.HANDLE:
+                bound = self._bound(history, handle_in(field.schema))
+                value = (
+                    {"earlier": random.choice((1, random.randint(1, bound)))} if bound else field.blanks[-1]
+                )
+            elif earlier and _names_a_thing(workflow, field) and random.random() < SAME_KEY_SHARE:
+                value = random.choice(earlier)
+            else:
+                value = self.value(operation, field)
+            call = field.put(call, value)
+        # Another operation may allow other values under the same name.
+        return (
+            self.call(operation, (), _handles(workflow, call)) if history and workflow.misfit(call) else call
+        )
+
+    def _bound(self, history: Scenario, handle: str) -> int:
+        return sum(self._workflow.operations[call.operation].handle == handle for call in history)
+
+    def scenario(self, length: int, history: Scenario = ()) -> Scenario:
+        for _ in range(length):
+            ready = [
+                name
+                for name, fields in self._workflow.fields.items()
+                if all(
+                    it.blanks or self._bound(history, handle_in(it.schema))
+                    for it in fields
+                    if it.kind is Kind.HANDLE
+                )
+            ]
+            [operation] = self._random.choices(ready, [math.sqrt(self._weights[name]) for name in ready])
+            history = (*history, self.call(operation, history))
+        return history
+
+
+def _handles(workflow: Workflow, call: Call) -> dict[str, Any]:
+    return {it.name: it.read(call) for it in workflow.fields[call.operation] if it.kind is Kind.HANDLE}
+
+
+def _names_a_thing(workflow: Workflow, field: Field) -> bool:
+    return field.name in workflow.keys or (
+        field.kind is not Kind.CHOICE and field.name.lower().endswith("_id")
+    )

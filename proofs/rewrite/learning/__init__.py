@@ -1,0 +1,1 @@
+"""From recorded evidence to ordered rules. Nothing here runs a system."""

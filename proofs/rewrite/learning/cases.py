@@ -1,0 +1,175 @@
+"""Evidence as a table: the facts that a rule may test, and the fields that it must explain."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from ....engine.calls.matching import covers
+from ..evidence import Evidence, key_of
+from ..fields import Gap, Kind, is_number
+from ..rules import ERROR, same
+from ..workflow import Workflow
+from .state import STATE, Tables, flatten
+
+RESULT = "result"
+
+_STAMP_NAME = re.compile(r"(^|_)(id|uuid|token|at|time|timestamp|date)$|[a-z](Id|At)$")
+# An id or a time has digits and some length; a number this large is a clock's.
+_STAMP_TEXT = re.compile(r"(?=.*\d)\S{8,}( \S+)?")
+_STAMP_NUMBER = 10**9
+
+
+class Case:
+    def __init__(self, record: Evidence, facts: dict[str, Any], fields: dict[str, Any]) -> None:
+        self.record = record
+        self.facts = facts
+        self.fields = fields
+
+    @cached_property
+    def key(self) -> tuple[str, ...]:
+        return key_of(self.record.calls)
+
+
+def _differing(one: Case, other: Case) -> list[str]:
+    names = one.fields | other.fields
+    return [name for name in names if not same(one.fields.get(name), other.fields.get(name))]
+
+
+def _is_stamp(name: str, value: Any) -> bool:
+    if _STAMP_NAME.search(name.rpartition(".")[2]):
+        return True
+    return (
+        bool(_STAMP_TEXT.fullmatch(value))
+        if isinstance(value, str)
+        else is_number(value) and value > _STAMP_NUMBER
+    )
+
+
+def place_of(operation: str, field: str) -> tuple[str, ...]:
+    """A field's place as a contract's `compare` names it."""
+    first, *rest = re.sub(r"\[[^\]]*\]|\.new\d?(?=\.|$)", "", field).split(".")
+    return (operation, *rest) if first == RESULT else (first, *rest)
+
+
+class Reader:
+    """Turns records into cases, by what all the evidence shows about the system's shape."""
+
+    def __init__(self, workflow: Workflow, records: Sequence[Evidence]) -> None:
+        self._workflow = workflow
+        self.tables = Tables(records)
+        self.stamps: set[tuple[str, str]] = set()  # Ids and times, by operation and field.
+        self.unsteady: dict[tuple[str, str], tuple[str, str]] = {}  # Other fields that vary, with proof.
+        self.remembering: set[str] = set()  # Operations that depend on more than the probes show.
+        self._counters: dict[str, set[str]] = defaultdict(set)
+        cases = [self._plain(record) for record in records if record.reached]
+        for case in cases:
+            numbers = (name for name, value in case.fields.items() if is_number(value))
+            self._counters[case.record.call.operation].update(filter(_is_lasting, numbers))
+        self._find_unsteady(cases)
+        self._find_memory([self._tidied(case) for case in cases])
+        self.cases = [self._remembered(case) for case in cases]
+
+    def case(self, record: Evidence) -> Case:
+        return self._remembered(self._tidied(self._plain(record)))
+
+    def _plain(self, record: Evidence) -> Case:
+        facts, fields = self.tables.read(record)
+        facts |= self._inputs(record, len(record.history))
+        for name in record.handles:
+            binder = self._workflow.binder(record.history, record.call, name) or 0
+            facts |= {f"{name}.{key}": value for key, value in self._inputs(record, binder).items()}
+            facts[name] = record.handles[name]
+        answer = {ERROR: record.error} if record.error else dict(flatten(RESULT, record.result))
+        return Case(record, facts, answer | fields)
+
+    def _inputs(self, record: Evidence, at: int) -> dict[str, Any]:
+        call, facts = record.calls[at], {}
+        for field in self._workflow.fields[call.operation]:
+            if field.kind is not Kind.HANDLE:
+                value = field.read(call)
+                facts.update(flatten(field.name, None if value is Gap.LEFT_OUT else value))
+        return facts
+
+    def _tidied(self, case: Case) -> Case:
+        """A count that has no row yet is 0. What may vary is left out."""
+        operation, rules = case.record.call.operation, self._workflow.contract.compare
+        for side in (case.facts, case.fields):
+            side.update({name: 0 for name in self._counters[operation] if side.get(name) is None})
+        free = rules.ignore + rules.loose + rules.ids
+        for name in list(case.fields):
+            place = place_of(operation, name)
+            excused = free and any(covers(free, place[:end]) for end in range(1, len(place) + 1))
+            if excused or (operation, name) in self.stamps:
+                del case.fields[name]
+        return case
+
+    def _find_unsteady(self, cases: Iterable[Case]) -> None:
+        first: dict[tuple[str, ...], Case] = {}
+        for case in cases:
+            twin = first.setdefault(case.key, case)
+            for name in _differing(self._tidied(twin), self._tidied(case)) if twin is not case else ():
+                place = (case.record.call.operation, name)
+                if all(
+                    it.fields.get(name) is not None and _is_stamp(name, it.fields[name])
+                    for it in (twin, case)
+                ):
+                    self.stamps.add(place)
+                else:
+                    self.unsteady.setdefault(place, (twin.record.id, case.record.id))
+
+    def _find_memory(self, cases: Iterable[Case]) -> None:
+        first: dict[Any, Case] = {}
+        for case in cases:
+            operation = case.record.call.operation
+            facts = frozenset(item for item in case.facts.items() if item[0] not in case.record.handles)
+            twin = first.setdefault((operation, facts), case)
+            if twin.key != case.key and any(
+                (operation, it) not in self.unsteady for it in _differing(twin, case)
+            ):
+                self.remembering.add(operation)
+
+    def _remembered(self, case: Case) -> Case:
+        if case.record.call.operation in self.remembering:
+            case.facts.update(self._history(case.record))
+        return case
+
+    def _history(self, record: Evidence) -> Iterator[tuple[str, Any]]:
+        """Counts and totals of the earlier calls that succeeded, and were about the same thing."""
+        workflow = self._workflow
+
+        def subject(at: int) -> dict[str, Any]:
+            call = record.calls[at]
+            bound = {
+                name: workflow.binder(record.calls[:at], call, name) for name in workflow.handles_in(call)
+            }
+            return {name: value for name, value in call.arguments.items() if name in workflow.keys} | bound
+
+        ours = subject(len(record.history))
+        for operation, fields in workflow.fields.items():
+            done = [
+                at
+                for at, call in enumerate(record.history)
+                if call.operation == operation and at not in record.failed
+            ]
+            name = f"earlier.{operation}"
+            yield f"{name}.calls", len(done)
+            if shared := [field.name for field in fields if field.name in ours]:
+                name += f"[{', '.join(shared)}]"
+                done = [at for at in done if all(subject(at).get(key) == ours[key] for key in shared)]
+                yield f"{name}.calls", len(done)
+            for field in fields:
+                given = [field.read(record.calls[at]) for at in done]
+                if field.kind is Kind.NUMBER and field.name not in shared:
+                    numbers = [value for value in given if is_number(value)]
+                    yield f"{name}.total.{field.name}", round(sum(numbers), 6)
+                    yield f"{name}.last.{field.name}", numbers[-1] if numbers else 0
+                elif field.kind is Kind.CHOICE:
+                    yield from ((f"{name}.calls[{field.name}={it}]", given.count(it)) for it in field.choices)
+                    if given and given[-1] is not Gap.LEFT_OUT:
+                        yield from flatten(f"{name}.last.{field.name}", given[-1])
+
+
+def _is_lasting(name: str) -> bool:
+    return name.startswith(STATE) and not re.search(r"\.new\d?(\.|\[|$)", name)

@@ -1,0 +1,227 @@
+"""Finds the few effects that between them explain one field in every case."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import Any
+
+from ..fields import is_number
+from ..rules import DECIMALS, Effect, same
+from .cases import Case
+from .masks import mask_of, members
+
+# A field that needs more is being memorised, not explained.
+MOST_EFFECTS = 24
+# Each search for a formula starts from a few cases, and tries it on a sample before all.
+SEEDS, PARTNERS, SAMPLE, SHORTLIST = 4, 5, 24, 4
+# So small a number is often equal to an input by chance, and often has a rule to itself.
+SMALL = 3
+RATE_DECIMALS = 4
+
+
+class FieldFit:
+    """`inputs` are the operation's numeric inputs."""
+
+    def __init__(self, field: str, cases: Sequence[Case], inputs: Sequence[str]) -> None:
+        self._field = field
+        self._cases = cases
+        self._inputs = inputs
+        self._values = [case.fields.get(field) for case in cases]
+        self._lasting = any(field in case.facts for case in cases)
+        self._idle = Effect(field, "copy", source=field) if self._lasting else Effect(field, "constant")
+        self._idle_mask = self._mask(self._idle)
+
+    def effects(self, known: Iterable[Effect]) -> dict[Effect, int]:
+        """Each effect with the cases that it explains. `known` ones are tried before any is searched for."""
+        pool = {effect: mask for effect, mask in self._simple() if self._convincing(effect, mask)}
+        tried = ((it, self._mask(it)) for it in known if it.field == self._field and it.kind != "unknown")
+        pool |= {effect: mask for effect, mask in tried if self._convincing(effect, mask)}
+        chosen, left = self._cover(pool)
+        while left and len(chosen) < MOST_EFFECTS and (found := self._search(left)):
+            pool |= found
+            chosen, still = self._cover(pool)
+            if still == left:
+                break
+            left = still
+        return chosen | ({Effect(self._field, "unknown"): left} if left else {})
+
+    def _mask(self, effect: Effect) -> int:
+        pairs = zip(self._cases, self._values, strict=True)
+        return mask_of(effect.explains(case.facts, value) for case, value in pairs)
+
+    def _cover(self, pool: dict[Effect, int]) -> tuple[dict[Effect, int], int]:
+        chosen = {self._idle: self._idle_mask}
+        left = (1 << len(self._cases)) - 1 & ~self._idle_mask
+        while left and pool and len(chosen) < MOST_EFFECTS:
+            best = max(pool, key=lambda effect: (pool[effect] & left).bit_count())
+            if not pool[best] & left:
+                break
+            chosen[best] = pool[best]
+            left &= ~pool[best]
+        return chosen, left
+
+    def _simple(self) -> Iterator[tuple[Effect, int]]:
+        """Changes by a constant, constants and copies, in the order in which a tie is settled."""
+        changes: dict[float, int] = defaultdict(int)
+        constants: dict[tuple[bool, Any], int] = defaultdict(int)
+        for at, (case, value) in enumerate(zip(self._cases, self._values, strict=True)):
+            constants[type(value) is bool, value] |= 1 << at
+            if is_number(value) and is_number(before := case.facts.get(self._field)):
+                changes[round(value - before, DECIMALS)] |= 1 << at
+        for change, mask in changes.items():
+            yield Effect(self._field, "formula", base=self._field, plus=change), mask
+        for (_, value), mask in constants.items():
+            yield Effect(self._field, "constant", value), mask
+        active = [at for at in range(len(self._cases)) if not self._idle_mask >> at & 1]
+        sources = dict.fromkeys(
+            name
+            for at in active[:: max(1, len(active) // SAMPLE)]
+            for name, fact in self._cases[at].facts.items()
+            if same(fact, self._values[at])
+        )
+        for name in sorted(sources, key=lambda name: name not in self._inputs):
+            yield (copy := Effect(self._field, "copy", source=name)), self._mask(copy)
+
+    def _convincing(self, effect: Effect, mask: int) -> bool:
+        """Whether the effect explains more than chance or its own free numbers would."""
+        active = mask & ~self._idle_mask
+        if not active:
+            return False
+        everywhere = (mask | self._idle_mask).bit_count() == len(self._cases)
+        first = self._values[next(members(active))]
+        if not effect.source:
+            wordy = not (is_number(first) or (isinstance(first, str) and re.search(r"\d", first)))
+            if wordy or self._field == "error" or (effect.kind == "formula" and abs(effect.plus) == 1):
+                return True
+            several = active.bit_count() > 1
+            return self._varied(active) if several else everywhere and not self._is_input(active)
+        distinct = len({self._values[at] for at in members(active)})
+        if effect.kind == "copy":
+            if type(first) is bool:
+                return everywhere and distinct > 1
+            return distinct > 1 or (is_number(first) and abs(first) > SMALL)
+        free = (abs(effect.times) != 1) + (effect.plus not in (0, 1)) + bool(effect.rounding)
+        sizes = {
+            tuple(self._cases[at].facts.get(name) for name in (effect.source, effect.by))
+            for at in members(active)
+        }
+        return min(distinct, len(sizes)) >= 2 + free
+
+    def _is_input(self, mask: int) -> bool:
+        at = next(members(mask))
+        value = self._values[at]
+        given = (self._cases[at].facts.get(name) for name in self._inputs)
+        return is_number(value) and abs(value) > SMALL and value in given
+
+    def _varied(self, mask: int) -> bool:
+        """A value that came twice from one amount may well be computed from it."""
+        for name in self._inputs:
+            given = {self._cases[at].facts.get(name) for at in members(mask)}
+            if len(given) == 1 and is_number(only := given.pop()) and abs(only) > SMALL:
+                return False
+        return True
+
+    def _search(self, left: int) -> dict[Effect, int]:
+        places = list(members(left))
+        sample = list(dict.fromkeys(places[:: max(1, len(places) // SAMPLE)] + places[-SAMPLE // 3 :]))
+        # Constants may have taken most of a formula's cases already.
+        active = [at for at in range(len(self._cases)) if not self._idle_mask >> at & 1]
+        wider = dict.fromkeys(sample + active[:: max(1, len(active) // SAMPLE)])
+        rows = [(self._cases[at].facts, self._values[at]) for at in wider]
+        for seed in dict.fromkeys(places[-2:] + places[:: max(1, len(places) // SEEDS)]):
+            guesses = dict.fromkeys(self._guesses(seed, sample))
+            hits = {it: sum(it.explains(facts, value) for facts, value in rows) for it in guesses}
+            shortlist = sorted(hits, key=lambda effect: -hits[effect])[
+                : SHORTLIST * (1 + 4 * (len(places) < SMALL))
+            ]
+            masks = ((effect, self._mask(effect)) for effect in shortlist)
+            if found := {effect: mask for effect, mask in masks if self._convincing(effect, mask)}:
+                return found
+        return {}
+
+    def _guesses(self, seed: int, sample: list[int]) -> Iterator[Effect]:
+        """Effects that explain the seed, the plainest first."""
+        facts, value, field = self._cases[seed].facts, self._values[seed], self._field
+        if isinstance(value, str):
+            guesses = _texts(field, facts, value)
+        elif is_number(value):
+            near = sorted(sample, key=lambda at: _distance(facts, self._cases[at].facts))
+            partners = [(self._cases[at].facts, self._values[at]) for at in near if at != seed][:PARTNERS]
+            guesses = self._formulas(facts, value, [it for it in partners if is_number(it[1])])
+        else:
+            return
+        yield from (Effect(field, "copy", source=name) for name, fact in facts.items() if same(fact, value))
+        yield from (effect for effect in guesses if effect.explains(facts, value))
+
+    def _formulas(self, facts: dict[str, Any], value: float, partners: list[Any]) -> Iterator[Effect]:
+        field = self._field
+        numbers = sorted(
+            (name for name in facts if is_number(facts[name])), key=lambda it: it not in self._inputs
+        )
+        inputs = [name for name in self._inputs if name in numbers]
+        bases = [field, ""] if field in numbers else [""]
+        for base in dict.fromkeys([*bases, *numbers]):
+            for source in numbers:
+                if source != base:
+                    yield from (
+                        Effect(field, "formula", base=base, source=source, times=it) for it in (1, -1)
+                    )
+        terms = [(name, "") for name in numbers] + list(combinations(inputs, 2))
+        for base in bases:
+            for source, by in terms:
+
+                def point(row: Any, result: float, base: str = base, names: Any = (source, by)) -> Any:
+                    parts = [row.get(name) if name else 1 for name in names] + [row.get(base) if base else 0]
+                    return (parts[0] * parts[1], result - parts[2]) if all(map(is_number, parts)) else None
+
+                others = filter(None, (point(*partner) for partner in partners))
+                for times, plus in _lines(point(facts, value), others):
+                    shape: Any = {"base": base, "source": source, "by": by, "times": times, "plus": plus}
+                    yield Effect(field, "formula", **shape)
+                    for rounding in ("nearest", "down", "up") if times != int(times) else ():
+                        yield from (
+                            Effect(field, "formula", rounding=rounding, unit=it, **shape) for it in (0.01, 1)
+                        )
+
+
+def _lines(
+    point: tuple[float, float], others: Iterable[tuple[float, float]]
+) -> Iterator[tuple[float, float]]:
+    """Slopes and offsets as people write them, through one point and perhaps another."""
+    x, y = point
+    yield from ((slope, round(y - slope * x, 2)) for slope in (1, -1))
+    for decimals in range(1, RATE_DECIMALS + 1) if x else ():
+        # The result may have been rounded, by up to a cent or a whole unit.
+        slopes = (round((y + lost) / x, decimals) for lost in (0, 0.005, -0.005, 0.5, -0.5))
+        yield from ((slope, 0) for slope in dict.fromkeys(slopes) if slope)
+    for other_x, other_y in others:
+        for decimals in (2, RATE_DECIMALS) if other_x != x else ():
+            if slope := round((y - other_y) / (x - other_x), decimals):
+                yield from ((slope, round(y - slope * x, places)) for places in (0, 1, 2))
+
+
+def _texts(field: str, facts: dict[str, Any], text: str) -> Iterator[Effect]:
+    def around(found: re.Match[str], form: str, source: str, plus: int = 0) -> Effect:
+        pattern = f"{text[: found.start()]}{{{form}}}{text[found.end() :]}"
+        return Effect(field, "text", pattern, source=source, plus=plus)
+
+    for name, fact in facts.items():
+        if isinstance(fact, str) and fact:
+            yield from (around(found, "", name) for found in re.finditer(re.escape(fact), text))
+        for found in re.finditer(r"-?\d+\.\d+", text) if is_number(fact) else ():
+            yield from (around(found, form, name) for form in ("", ":.2f"))
+        for found in re.finditer(r"\d{1,9}", text) if type(fact) is int else ():
+            padded = found[0].startswith("0") and len(found[0]) > 1
+            yield around(found, f":0{len(found[0])}" * padded, name, int(found[0]) - fact)
+
+
+def _distance(one: dict[str, Any], other: dict[str, Any]) -> float:
+    """Cases that are alike are the likeliest to share a formula."""
+    total = 0.0
+    for name, value in one.items():
+        theirs = other.get(name)
+        if value != theirs:
+            both = is_number(value) and is_number(theirs)
+            total += abs(value - theirs) / (abs(value) + abs(theirs)) if both else 1
+    return total

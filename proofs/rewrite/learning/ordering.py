@@ -1,0 +1,64 @@
+"""Orders rules: each takes cases of one behaviour only, out of those that earlier rules have left."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..rules import Condition
+
+# Past this the search keeps the best conjunction that it has. The first that it meets is always valid.
+MOST_TRIES = 400
+
+
+def _cost(conditions: Sequence[Condition]) -> float:
+    return sum(1.5 if it.combine else 1.1 if it.test == "!=" else 1 for it in conditions)
+
+
+def _conjunction(wanted: int, rest: int, masks: Mapping[Condition, int]) -> tuple[list[Condition], int]:
+    """Conditions that keep as many of the wanted cases as can be, and no other. Then as few as can be."""
+    best: tuple[list[Condition], int] = ([], 0)
+    tries = 0
+
+    def extend(chosen: list[Condition], kept: int, options: Sequence[tuple[Condition, int]]) -> None:
+        nonlocal best, tries
+        tries += 1
+        others = kept & ~wanted
+        if not others:
+            best = (chosen, kept)
+            return
+        # One of the conditions must shut this case out.
+        intruder = others & -others
+        cures = [it for it in options if not it[1] & intruder and it[1] & kept & wanted]
+        cures.sort(key=lambda it: (-(it[1] & kept & wanted).bit_count(), (it[1] & others).bit_count()))
+        for condition, mask in cures:
+            promise = ((mask & kept & wanted).bit_count(), -_cost([*chosen, condition]))
+            if promise <= (best[1].bit_count(), -_cost(best[0])) or (best[1] and tries > MOST_TRIES):
+                continue
+            extend([*chosen, condition], kept & mask, options)
+            options = [it for it in options if it[0] is not condition]
+
+    distinct: dict[int, Condition] = {}
+    for condition, mask in masks.items():
+        distinct.setdefault(mask & rest, condition)
+    extend([], rest, [(condition, mask) for mask, condition in distinct.items()])
+    return best
+
+
+def ordered(
+    behaviours: Sequence[int], masks: Mapping[Condition, int], rest: int
+) -> Iterator[tuple[list[Condition], int]]:
+    """Each rule's conditions and cases.
+
+    A rule that finishes a behaviour goes first, as an exception does. A tie goes to the earlier behaviour.
+    """
+    while rest:
+        offers = []
+        for wanted in dict.fromkeys(behaviour & rest for behaviour in behaviours if behaviour & rest):
+            conditions, kept = _conjunction(wanted, rest, masks)
+            lesser = any(wanted != other & rest and not wanted & ~other for other in behaviours)
+            whole = kept == wanted and not lesser
+            merit = (-_cost(conditions), 0) if whole else (kept.bit_count(), -_cost(conditions))
+            offers.append((whole, merit, conditions, kept))
+        _, _, conditions, kept = max(offers, key=lambda offer: offer[:2])
+        if not kept:
+            conditions, kept = [], rest
+        yield sorted(conditions, key=lambda it: (it.edge is not None, it.fact, it.test[0] == "<")), kept
+        rest &= ~kept

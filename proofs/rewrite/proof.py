@@ -1,0 +1,115 @@
+"""A verification's proof: a folder that holds all that it rests on, bound by SHA-256."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...engine.errors import InputError
+from ...engine.system import SystemInfo
+from .evidence import Evidence, Scenario
+from .folder import FORMAT, Folder, seal_of, sha256
+
+PROOFS, PROOF, TRIALS, REPORT = "proofs", "proof.json", "trials.jsonl", "report.html"
+_STAGE_FILES = ("setup", "evidence", "journal", "behaviour", "proposals")
+_PACKAGE = Path(__file__).parent.parent.parent
+_VERIFIER = ("proofs/rewrite", "engine/calls", "adapters/calls", "adapters/hosts")
+
+
+class Trial(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A scenario that was run. `outside` is the position of a call that must be refused."""
+
+    calls: Scenario
+    source: Literal["recorded", "fresh", "outside"]
+    outside: int | None = None
+
+
+class Failure(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    check: Literal["decision", "fields", "state", "atomicity", "boundary", "hunt", "build", "integrity"]
+    text: str
+    calls: Scenario = ()
+    legacy: Evidence | None = None
+    candidate: Evidence | None = None
+    bundle: str = ""
+
+
+class Covered(Struct, kw_only=True, forbid_unknown_fields=True):
+    """`rules` counts the fresh decisions that fell under each rule, and `unpredicted` those it got wrong."""
+
+    recorded_decisions: int = 0
+    fresh_decisions: int = 0
+    failed_calls: int = 0
+    outside_inputs: int = 0
+    probes: list[str] = []
+    rules: dict[str, int] = {}
+    unpredicted: int = 0
+    hunt_seeds: str = ""
+    hunt_traces: int = 0
+    hunt_operations: int = 0
+
+    def __str__(self) -> str:
+        state = f"the state of {', '.join(self.probes)}" if self.probes else "no probe"
+        return (
+            f"{self.fresh_decisions:,} fresh and {self.recorded_decisions:,} recorded decisions, of which"
+            f" {self.failed_calls:,} fail, with {state} after each; {self.outside_inputs:,} inputs outside"
+            f" the boundary; a hunt of {self.hunt_operations:,} calls in {self.hunt_traces:,} traces."
+        )
+
+
+class Proof(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: int = FORMAT
+    verdict: Literal["passed", "rejected", "inconclusive"]
+    doubt: str = ""
+    legacy: SystemInfo
+    candidate: SystemInfo
+    command: str
+    started: str
+    seconds: float
+    seed: int
+    covered: Covered
+    not_covered: tuple[str, ...]
+    failures: tuple[Failure, ...]
+    verifier: str
+    files: dict[str, str] = {}
+    digest: str = ""
+
+    def sealed(self) -> "Proof":
+        return replace(self, digest=seal_of(self))
+
+
+def verifier_digest() -> str:
+    files = sorted(file for part in _VERIFIER for file in (_PACKAGE / part).rglob("*.py"))
+    return sha256(b"".join(file.read_bytes() for file in files))
+
+
+def _bound_files(place: Folder) -> dict[str, str]:
+    return {name: sha256(data) for name, data in place.contents().items() if name not in (PROOF, REPORT)}
+
+
+def write_proof(folder: Folder, place: Folder, proof: Proof) -> Proof:
+    """Copies are bound, so that later stages leave the proof as it is."""
+    for name, data in folder.contents().items():
+        own = name.split("/")[0] in ("agents", "builds") or name.split(".")[0] in _STAGE_FILES
+        if own or (name.startswith(f"{PROOFS}/") and name.split("/")[2:] == [PROOF]):
+            place.write(name, data)
+    proof = replace(proof, files=_bound_files(place)).sealed()
+    place.write(PROOF, proof)
+    return proof
+
+
+def find_proof(path: Path) -> Folder:
+    """A proof's folder or its file, or a rewrite's folder for its latest proof."""
+    place = Folder(path.parent if path.is_file() and path.name == PROOF else path)
+    if place.has(PROOF):
+        return place
+    if proofs := place.numbered(PROOFS, PROOF):
+        return Folder(place.root / proofs[-1])
+    raise InputError(f"{path}: there is no proof there. counterfarm rewrite verify writes one.")
+
+
+def alterations(place: Folder, proof: Proof) -> list[str]:
+    """The files that are not as the proof has them. A digest shows an edit; only a replay shows a forgery."""
+    found = _bound_files(place)
+    altered = [name for name in proof.files if proof.files[name] != found.get(name)]
+    return [PROOF] * (proof.digest != proof.sealed().digest) + altered

@@ -1,0 +1,103 @@
+"""Runs a scenario on a system, with the probes on both sides of each call."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from ...adapters.calls.base import CallsAdapter
+from ...adapters.registry import open_system
+from ...engine.calls.checker import ABSENT, field_of
+from ...engine.calls.nodes import call_node, calls_trace, field_path, handle_node
+from ...engine.errors import InputError
+from ...engine.language import plan_of
+from ...engine.observation import Observation, Outcome
+from ...engine.system import System
+from ...engine.tree import Node
+from .evidence import Evidence, Scenario
+from .workflow import Workflow
+
+# As in a hunt, the reference takes the odd slot.
+LEGACY_SLOT, CANDIDATE_SLOT = 1, 0
+
+
+@contextmanager
+def opened(spec: str, slot: int, workflow: Workflow | None = None) -> Iterator[System]:
+    with closing(open_system(spec, slot=slot)) as system:
+        if "calls" not in system.abilities.languages:
+            raise InputError(f"{system.info.label} takes no calls. Name a class, a program or a service.")
+        if workflow and isinstance(system, CallsAdapter):
+            system.check_fit(workflow.contract, as_reference=slot == LEGACY_SLOT)
+        yield system
+
+
+def _error_of(answer: Observation) -> str:
+    return "" if answer.succeeded else answer.error or answer.outcome.value
+
+
+class _Layout:
+    """A scenario as nodes. For each call: where it stands, and where its probes do."""
+
+    def __init__(self, workflow: Workflow, calls: Scenario) -> None:
+        self.nodes: list[Node] = []
+        self.places: list[tuple[dict[str, int], int, dict[str, int]]] = []
+        latest: dict[Node, int] = {}
+        for at, call in enumerate(calls):
+            operation, arguments = workflow.operations[call.operation], dict(call.arguments)
+            for name in workflow.handles_in(call):
+                binder = workflow.binder(calls[:at], call, name) or 0
+                field = workflow.operations[calls[binder].operation].handle_field
+                arguments[name] = handle_node(f"call{binder}", field)
+            probes = {
+                name: call_node(name, probe, arguments)
+                for name, probe in workflow.probes.items()
+                if set(probe.arguments) - set(probe.optional) <= arguments.keys()
+            }
+            before = {name: latest.get(node) or self._add(node) for name, node in probes.items()}
+            own = self._add(
+                call_node(call.operation, operation, arguments, f"call{at}" * bool(operation.binds))
+            )
+            after = {name: self._add(node) for name, node in probes.items()}
+            latest = {probes[name]: position for name, position in after.items()}
+            self.places.append((before, own, after))
+
+    def _add(self, node: Node) -> int:
+        self.nodes.append(node)
+        return len(self.nodes) - 1
+
+
+def run_scenario(system: System, workflow: Workflow, calls: Scenario) -> list[Evidence]:
+    """One record for each call, as yet with no id. A crash or a hang leaves the later calls out."""
+    layout = _Layout(workflow, calls)
+    answers = system.run(plan_of(calls_trace(layout.nodes)))
+
+    def state(positions: dict[str, int]) -> dict[str, Any]:
+        reached = {name: answers[at] for name, at in positions.items() if at < len(answers)}
+        return {
+            name: answer.value if answer.succeeded else {"error": _error_of(answer)}
+            for name, answer in reached.items()
+            if answer.outcome is not Outcome.UNSUPPORTED
+        }
+
+    records: list[Evidence] = []
+    for at, (before, own, after) in enumerate(layout.places):
+        answer, handles = answers[min(own, len(answers) - 1)], {}
+        for name in workflow.handles_in(calls[at]):
+            bound = records[workflow.binder(calls[:at], calls[at], name) or 0]
+            value = field_of(bound.result, field_path(workflow.operations[bound.call.operation].handle_field))
+            handles[name] = None if value is ABSENT else value
+        ended = own >= len(answers) - 1 and answer.outcome in (Outcome.CRASH, Outcome.HANG)
+        records.append(
+            Evidence(
+                calls=calls[: at + 1],
+                failed=tuple(position for position, record in enumerate(records) if record.error),
+                handles=handles,
+                before=state(before),
+                result=answer.value,
+                error=_error_of(answer),
+                message=answer.message,
+                after=state(before if ended else after),
+            )
+        )
+        if ended:
+            break
+    return records

@@ -1,0 +1,101 @@
+"""The scenarios on which a candidate is tried: recorded ones, fresh ones, and ones outside the boundary."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any
+
+from .evidence import Call, Evidence, Scenario, key_of
+from .experiments.drawing import Drawer
+from .fields import Field, Kind
+from .proof import Trial
+from .rules import Rule
+from .workflow import Workflow
+
+LENGTHS = (1, 2, 3, 5, 8)
+# A fresh scenario is a recorded one with some inputs drawn again, or else wholly new.
+VARIED_SHARE, REDRAWN_SHARE = 0.6, 0.4
+SETTINGS_FOR_AN_OUTSIDER = 4
+
+
+def recorded(records: Sequence[Evidence]) -> list[Trial]:
+    """Those that no other leads on from. They hold both sides of every threshold."""
+    histories = {key_of(record.history) for record in records}
+    longest = {key: it.calls for it in records if (key := key_of(it.calls)) not in histories}
+    return [Trial(calls, "recorded") for calls in longest.values()]
+
+
+def _varied(workflow: Workflow, record: Evidence, drawer: Drawer, random: Random) -> Scenario:
+    fields = workflow.fields[record.call.operation]
+    kept = [it for it in fields if it.kind is Kind.HANDLE or random.random() > REDRAWN_SHARE]
+    call = drawer.call(record.call.operation, record.history, {it.name: it.read(record.call) for it in kept})
+    # Where no probe looks, only a later call can show what this one left behind.
+    return drawer.scenario(random.randrange(3), (*record.history, call))
+
+
+def fresh(
+    workflow: Workflow, rules: Sequence[Rule], records: Sequence[Evidence], count: int, random: Random
+) -> list[Trial]:
+    """Each rule has an equal share, however rarely it applies."""
+    drawer, by_id = Drawer(workflow, random, rules), {record.id: record for record in records}
+    seen, trials = {key_of(record.calls) for record in records}, []
+    for number in range(10 * count):
+        if rules and random.random() < VARIED_SHARE:
+            calls = _varied(
+                workflow, by_id[random.choice(rules[number % len(rules)].evidence)], drawer, random
+            )
+        else:
+            calls = drawer.scenario(random.choice(LENGTHS))
+        if key_of(calls) not in seen and len(trials) < count:
+            seen.add(key_of(calls))
+            trials.append(Trial(calls, "fresh"))
+    return trials
+
+
+def _beyond(field: Field, declared: Field, *, typed: bool) -> Iterator[Any]:
+    """Values that may lie outside a field's boundary. `declared` is the field before any limit."""
+    if field.kind is Kind.NUMBER:
+        for end, way in zip(field.stated, (-1, 1), strict=True):
+            for steps in (end + way, end + way * max(2, abs(end))) if end is not None else ():
+                yield (float if field.schema["type"] == "number" else int)(steps * field.step)
+    elif field.kind in (Kind.CHOICE, Kind.TEXT):
+        yield from declared.choices
+        if field.kind is Kind.TEXT:
+            yield from (
+                "x" * (field.schema.get("maxLength", 0) + 1),
+                "x" * (field.schema.get("minLength", 1) - 1),
+            )
+        # A type hint is the caller's promise: nothing that breaks a Literal or an Enum is ever passed.
+        if not typed or declared.kind is Kind.TEXT:
+            yield from ("unheard-of", "?") if any(isinstance(it, str) for it in field.choices) else ()
+            yield from (
+                [max(it for it in field.choices if type(it) is int) + 1]
+                if int in map(type, field.choices)
+                else ()
+            )
+
+
+def outside(
+    workflow: Workflow, declared: Workflow, records: Sequence[Evidence], random: Random
+) -> list[Trial]:
+    """A call that succeeded, with one input moved outside, and then the call as it was."""
+
+    def reaches_the_method(call: Call, field: Field) -> bool:
+        """A class of the user's may refuse its own arguments before the call is made."""
+        built = workflow.operations[call.operation].arguments[field.path[0]].get("x-typed") and field.path[1:]
+        return not (built and declared.misfit(call))
+
+    trials = []
+    for name, fields in workflow.fields.items():
+        own = [it for it in records if it.call.operation == name and len(it.calls) <= max(LENGTHS)]
+        settings = [record for record in own if not record.error] or own
+        for field, whole in zip(fields, declared.fields[name], strict=True):
+            for value in dict.fromkeys(
+                filter(lambda it: it != "", _beyond(field, whole, typed=workflow.from_type_hints))
+            ):
+                for record in random.sample(settings, min(len(settings), SETTINGS_FOR_AN_OUTSIDER)):
+                    call = field.put(record.call, value)
+                    if workflow.misfit(call) and reaches_the_method(call, field):
+                        trials.append(
+                            Trial((*record.history, call, record.call), "outside", len(record.history))
+                        )
+    return trials
