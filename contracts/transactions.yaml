@@ -20,6 +20,6 @@ generate:
   values: [int, text, real]
   most_tables: 2
   probe_every: 3
-  mixing: 0.1
+  mixing: 0.2
 compare:
   unspecified_errors: [overflow]

@@ -17,6 +17,9 @@ from .suspects import Suspect, suspect_of
 SNAPSHOT_FORMAT = 1
 # The rest still walk into known bugs, since another may need the same constructs.
 STEERED_SHARE = 0.8
+# A bug that is met this often a trace is steered around in full, and a rarer one in proportion. Steering
+# around every rare bug would leave little of the grammar.
+IN_THE_WAY = 0.15
 # What a contract yielded counts half as much after this many more of its traces.
 YIELD_HALF_LIFE = 300
 # A new finding is the point of the search; new states are only a sign that one may come.
@@ -45,6 +48,7 @@ class Snapshot(Struct, frozen=True):
     """`Snapshot()` guides nothing. `suspects` is keyed by variant; the last three by contract."""
 
     format: int = SNAPSHOT_FORMAT
+    traces: int = 0
     suspects: dict[str, Suspect] = {}
     shrunk: dict[str, int] = {}
     fruitful: dict[str, int] = {}
@@ -67,14 +71,14 @@ class Snapshot(Struct, frozen=True):
         return [contract.weight * shift for contract, shift in zip(contracts, shifts, strict=True)]
 
     def steer(self, palette: Palette, random: Random) -> Palette:
-        """The palette for one trace: most lack one thing that each known bug needs."""
+        """The palette for one trace: most lack one thing that each frequent known bug needs."""
         if not self.suspects or random.random() > STEERED_SHARE:
             return palette
         avoid: set[str] = set()
         for _, suspect in sorted(self.suspects.items(), key=lambda item: (len(item[1].needs), item[0])):
-            # A bug that was met once or twice is in no one's way.
             needs = [need for need in suspect.needs if need not in INDISPENSABLE]
-            if needs and avoid.isdisjoint(needs) and random.random() > 1 / suspect.sightings:
+            nuisance = (suspect.sightings - 1) / max(1, self.traces) / IN_THE_WAY
+            if needs and avoid.isdisjoint(needs) and random.random() < nuisance:
                 avoid.add(random.choice(needs))
         return replace(palette, avoid=frozenset(avoid))
 
@@ -127,5 +131,11 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
     shrunk = dict(Counter(snapshot.shrunk) + report.shrunk)
     fruitful = dict(Counter(snapshot.fruitful) + report.fruitful)
     return Snapshot(
-        suspects=suspects, shrunk=shrunk, fruitful=fruitful, yields=yields, companions=companions, seen=seen
+        traces=snapshot.traces + report.total.traces,
+        suspects=suspects,
+        shrunk=shrunk,
+        fruitful=fruitful,
+        yields=yields,
+        companions=companions,
+        seen=seen,
     )

@@ -21,7 +21,7 @@ FEATURES = {
     "outer join": "an outer join",
     "exists": "a subquery", "in subquery": "a subquery", "scalar subquery": "a scalar subquery",
     "offset": "OFFSET", "limit": "LIMIT", "distinct": "DISTINCT",
-    "index": "an index", "automatic index": "an index", "using": "USING", "join": "a join",
+    "index": "an index", "automatic index": "an index", "join": "a join", "using": "USING",
     "derived table": "a derived table", "cte": "a derived table", "view": "a view",
     "table option": "a table option", "parameter": "a parameter", "json iteration": "JSON iteration",
     "ordering": "ORDER BY",

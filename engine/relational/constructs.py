@@ -192,7 +192,9 @@ TEXT = [
     function("substring", "substring", "text int -> text | text int int -> text | blob int int -> blob"),
     function("instr", "search", "text text -> int", postgres=WHOLE.format("strpos({all})")),
     function(
-        "replace", "search", "text text text -> text",
+        "replace",
+        "search",
+        "text text text -> text",
         postgres="CASE WHEN ({1}) = '' THEN {0} ELSE replace({0}, {1}, {2}) END",
     ),
     function("trim", "trimming", TRIMS, postgres="btrim({all})", duckdb="trim({all})"),

@@ -57,7 +57,8 @@ class Draft:
         self.favour = palette.favour
         edges = self.roll() < EDGE_SHARE
         self.odds = self._draw_odds(palette, edges)
-        self.pools = Pools(random, portable=self.portable, edges=edges)
+        collated = self.odds.get("column_nocase", 0) >= 1
+        self.pools = Pools(random, portable=self.portable, edges=edges, lookalikes=collated)
         self.types = self._draw_types(palette)
         mixing = 0 if self.portable else settings.mixing
         self.mixing = self.pick((0, 0, mixing / 3, mixing))
@@ -69,6 +70,7 @@ class Draft:
         self._edges: dict[tuple[str, ...], list[float]] = {}
 
         self.tables: list[Table] = []
+        self.filled = self.tables  # Those that get rows.
         self.views: list[View] = []
         self.indexes: list[tuple[str, Table]] = []
         self.asked: list[Node] = []

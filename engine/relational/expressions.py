@@ -93,7 +93,7 @@ def expression(draft: Draft, type: str, scope: Scope, depth: int, columns: float
 def predicate(draft: Draft, scope: Scope, depth: int) -> Node:
     roll = draft.roll()
     if roll < 0.04:
-        return _constant_truth(draft)
+        return constant_truth(draft)
     if roll < 0.3:
         if "bool" in scope.by_type and draft.roll() < 0.6:
             return draft.pick(scope.by_type["bool"])
@@ -109,7 +109,7 @@ def predicate(draft: Draft, scope: Scope, depth: int) -> Node:
     return Node("equal", "bool", None, (expression(draft, type, scope, 0, 1), draft.constant(type)))
 
 
-def _constant_truth(draft: Draft) -> Node:
+def constant_truth(draft: Draft) -> Node:
     truth = draft.pick((0, 1, 0, 1, None))
     if truth is None:
         return Node("null", "bool")

@@ -39,6 +39,7 @@ MIXES = (0.3, 1.0, 1.0, 2.5)
 # Of a user's schema, a trace takes this many tables, so that each gets enough of its writes.
 GIVEN_TABLES = 3
 TRIES_PER_OPERATION = 5
+EMPTY_SHARE = 0.45
 
 
 def _schema(draft: Draft, draw_table: Callable[[Draft], Node]) -> list[Node]:
@@ -54,9 +55,12 @@ def _schema(draft: Draft, draw_table: Callable[[Draft], Node]) -> list[Node]:
 
 
 def _first_rows(draft: Draft, fill: Callable[[Draft, Table, int], Node | None]) -> list[Node | None]:
-    """Where there are several tables, some start empty: outer joins and subqueries go wrong on those."""
-    filled = [table for table in draft.tables if len(draft.tables) == 1 or draft.roll() < 0.8]
-    return [fill(draft, table, 1 if table.guarded - {"id"} else 3) for table in filled for _ in range(2)]
+    """Of several tables, one may start empty or stay so: outer joins and subqueries go wrong on those."""
+    tables = draft.tables
+    if len(tables) > 1 and draft.roll() < EMPTY_SHARE:
+        tables = draft.random.sample(tables, len(tables) - 1)
+        draft.filled = draft.pick((tables, draft.tables))
+    return [fill(draft, table, 1 if table.guarded - {"id"} else 3) for table in tables for _ in range(2)]
 
 
 def generate(settings: Settings, palette: Palette, random: Random) -> Trace:

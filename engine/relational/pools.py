@@ -27,12 +27,13 @@ UNITS = ("days", "months", "years", "hours", "minutes", "seconds")
 
 
 class Pools:
-    """Each type's values are drawn when first asked for."""
+    """Each type's values are drawn when first asked for. `lookalikes` are texts that a collation confuses."""
 
-    def __init__(self, random: Random, *, portable: bool, edges: bool) -> None:
+    def __init__(self, random: Random, *, portable: bool, edges: bool, lookalikes: bool) -> None:
         self._random = random
         self._portable = portable
         self._edges = edges
+        self._lookalikes = lookalikes
         self._size = random.choice((2, 3, 4, 6, 9))
         self._pools: dict[str, list[Node]] = {}
         self._alphabet = ""
@@ -76,11 +77,10 @@ class Pools:
 
     def _text(self) -> str:
         random, earlier = self._random, self._pools.get("text")
-        if earlier and random.random() < 0.35:
+        if earlier and random.random() < (0.7 if self._lookalikes else 0.35):
             text = str(random.choice(earlier).value)
-            return random.choice(
-                (text.swapcase() if text.isascii() else text, f"{text} ", text + self._word())
-            )
+            alike = (text.swapcase() if text.isascii() else text, f"{text} ")
+            return random.choice(alike if self._lookalikes else (*alike, text + self._word()))
         return str(self._int()) if random.random() < 0.12 else self._word()
 
     def _numeral(self) -> str:

@@ -24,7 +24,7 @@ from .selects import (
     plain_outputs,
     summarised_outputs,
 )
-from .sources import both, from_clause, link, table_source
+from .sources import both, equality, from_clause, link, table_source
 
 SET_OPERATIONS = ("union_all", "union_all", "union", "intersect", "except")
 TESTS = ("exists", "not_exists", "in_query", "in_query", "not_in_query")
@@ -92,6 +92,9 @@ class Queries:
         sources, own = from_clause(draft, self._tables, self._derive, joining)
         visible = self.opened(Scope([*own.terms, *own.terms, *outer.terms]) if outer.terms else own)
         condition = link(draft, own, outer) if draft.roll() < 0.6 else None
+        # People join in WHERE too, and a planner treats an equality there as it treats no other condition.
+        if condition is None and sources.children[1:] and draft.roll() < 0.2:
+            condition = equality(draft, own, visible)
         if draft.roll() < (0.3 if condition else 0.65):
             more = predicate(draft, visible, some_depth(draft))
             condition = both(draft, condition, more) if condition else more

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ..tree import Node
 from .draft import Draft
-from .expressions import predicate
+from .expressions import constant_truth, expression, predicate
 from .relations import Table, View
 from .scope import Scope
 
@@ -60,6 +60,16 @@ def link(draft: Draft, left: Scope, right: Scope) -> Node | None:
     return Node(kind, "bool", None, pair if draft.roll() < 0.5 else pair[::-1])
 
 
+def equality(draft: Draft, own: Scope, visible: Scope) -> Node | None:
+    """A column equal to another, or to something computed from the others."""
+    if not own.values or draft.roll() < 0.5:
+        return link(draft, own, own)
+    column = draft.pick(own.values).node
+    type = "bool" if not draft.portable and draft.roll() < 0.3 else column.type
+    pair = (column, expression(draft, type, visible, 1, 0.9))
+    return Node("equal", "bool", None, pair if draft.roll() < 0.5 else pair[::-1])
+
+
 def both(draft: Draft, first: Node, second: Node) -> Node:
     return Node("and", "bool", None, (first, second)) if draft.can("and") else first
 
@@ -91,7 +101,8 @@ def _join(draft: Draft, kind: str, source: Node, left: Scope, right: Scope, earl
     condition = link(draft, left, right) if needs_equality or draft.roll() < 0.7 else None
     if condition is None:
         kind = "left_join" if needs_equality else kind
-        condition = predicate(draft, scope, 1 + (draft.roll() < 0.3))
+        constant = draft.roll() < 0.35
+        condition = constant_truth(draft) if constant else predicate(draft, scope, 1 + (draft.roll() < 0.3))
     elif draft.roll() < 0.3:
         condition = both(draft, condition, predicate(draft, draft.pick((scope, left, right)), 1))
     return Node(kind, "", None, (source, Node("on", "", None, (condition,))))

@@ -34,7 +34,7 @@ def stored(draft: Draft, table: Table, column: Column) -> Node:
 
 
 def _key(draft: Draft, key: int) -> Node:
-    if draft.mixing and draft.roll() < draft.mixing / 4:
+    if draft.mixing and draft.roll() < draft.mixing / 2:
         return replace(draft.pick(draft.pools.of(draft.pick(("text", "real")))), type="key")
     return Node("integer", "key", key)
 
@@ -84,7 +84,7 @@ def fill(draft: Draft, table: Table, count: int) -> Node | None:
 
 
 def insert(draft: Draft) -> Node | None:
-    table = draft.pick(draft.tables)
+    table = draft.pick(draft.filled)
     if table.keyed and draft.roll() < RECKLESS:
         return _insert(draft, "insert", table, list({draft.key() for _ in range(draft.pick((1, 1, 2)))}))
     return fill(draft, table, draft.pick((1, 1, 1, 2, 3))) or _make_room(draft, table)
@@ -128,7 +128,7 @@ def _unguarded(table: Table) -> list[Column]:
 
 def upsert(draft: Draft) -> Node | None:
     """An INSERT that says what to do about a conflict."""
-    table = draft.pick(draft.tables)
+    table = draft.pick(draft.filled)
     way = draft.one_of(("do_update",) * 6 + ("do_nothing",) * 2 + INSERTS_OR)
     if not (way and table.conflict_targets):
         return None
@@ -167,7 +167,7 @@ def _reading_others(draft: Draft, table: Table, scope: Scope) -> Scope:
 def update(draft: Draft) -> Node | None:
     if not draft.can("update"):
         return None
-    table = draft.pick(draft.tables)
+    table = draft.pick(draft.filled)
     nests = _may_nest(draft)
     alias = table.name if nests else ""
     scope = table.scope(alias)
@@ -208,7 +208,7 @@ def _update_from(draft: Draft, table: Table, columns: list[Column]) -> Node | No
 def delete(draft: Draft) -> Node | None:
     if not draft.can("delete"):
         return None
-    table = draft.pick(draft.tables)
+    table = draft.pick(draft.filled)
     if table.key and draft.roll() < 0.6:
         key = draft.key()
         table.taken.discard(key)
@@ -221,7 +221,7 @@ def delete(draft: Draft) -> Node | None:
 
 def insert_query(draft: Draft) -> Node | None:
     """Copies rows under keys of the usual range, so that the table stays small."""
-    table, other = draft.pick(draft.tables), draft.pick(draft.tables)
+    table, other = draft.pick(draft.filled), draft.pick(draft.tables)
     draft.begin_statement(2)
     source, scope = table_source(draft, other)
     if not (draft.can("insert_query") and table.keyed and table.key and scope.keys):

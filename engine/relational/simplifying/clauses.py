@@ -105,5 +105,7 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
             yield place.replaced(node.children[0])
         elif node.kind in ("join", "left_join") and node.children[1].kind == "on":
             yield place.replaced(Node("cross_join", "", None, node.children[:1]))
+        elif node.kind == "savepoint":
+            yield place.replaced(Node("begin"))
         elif node.kind in ("limit", "offset"):
             yield from (place.replaced(replace(node, value=count)) for count in (0, 1) if count != node.value)
