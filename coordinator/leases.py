@@ -3,6 +3,7 @@
 Whoever needs several locks takes them in this order: lease, target, findings, coverage, totals.
 """
 
+import logging
 from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, func, select, text, true, union, update
@@ -24,9 +25,12 @@ from ..corpus.tables import (
     RunTarget,
 )
 from ..engine.bundle import Bundle
+from ..engine.errors import InputError
 from .crew import live_workers
 from .guidance import load_snapshot
 from .orders import Hold, Order
+
+log = logging.getLogger(__name__)
 
 # What a run waits for. Votes and bisections may outlast it.
 RUN_WORK = (LeaseKind.PREPARE, LeaseKind.REPLAY, LeaseKind.SEARCH)
@@ -167,7 +171,11 @@ def _known_versions(session: Session) -> list[str]:
 
 def _witnesses(session: Session, finding: Finding, every_variant: bool) -> list[Bundle]:
     others = [variant.witness_id for variant in variants_of(session, finding)] if every_variant else []
-    return [witness_bundle(session, each) for each in dict.fromkeys([finding.witness_id, *others])]
+    try:
+        return [witness_bundle(session, each) for each in dict.fromkeys([finding.witness_id, *others])]
+    except InputError as error:
+        log.warning("%s", error)  # One damaged witness must not hold up a run.
+        return []
 
 
 def renew(session: Session, hold: Hold) -> bool | None:

@@ -72,11 +72,12 @@ class Searched(Struct):
 
 
 class Recheck(Struct):
-    """`failing` is the known witness that still fails, if one does."""
+    """`failing` is a witness that still fails. `regrouped` are older ones, as today's recipe names them."""
 
     verdict: Verdict
     note: str = ""
     failing: Bundle | None = None
+    regrouped: list[Bundle] = []
 
 
 class Replayed(Struct):

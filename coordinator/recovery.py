@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from ..corpus.database import farm_row, settled
 from ..corpus.tables import Lease, LeaseKind, LeaseState, Priority, RunTarget
 from ..engine.search import BLOCK
-from .leases import close, fail_target, locked_target, reopen
+from .leases import RUN_WORK, close, fail_target, locked_target, reopen
 from .logs import about
 
 log = logging.getLogger(__name__)
@@ -19,9 +19,10 @@ log = logging.getLogger(__name__)
 DEATHS_TO_SPLIT = 2
 DEATHS_TO_GIVE_UP = 3
 # Every death costs a lease term, so a wide split reaches the seed much sooner than halving.
-PARTS = 10
-# Past this many, it is not the seeds that are at fault.
+PARTS = BLOCK
+# Past either of these, it is not the seeds that are at fault.
 MOST_LOST_SEEDS = 5
+MOST_REPEAT_DEATHS = 10
 
 
 def expired_lease(session: Session) -> Lease | None:
@@ -47,6 +48,11 @@ def take_back(session: Session, lease: Lease) -> None:
     lease.deaths += 1
     with about(run=lease.target and lease.target.run_id, lease=lease.id):
         log.warning("worker %s fell silent, so its lease is taken back", lease.worker)
+    if lease.deaths > 1 and lease.target_id and lease.kind in RUN_WORK:
+        target = locked_target(session, lease.target_id)
+        target.repeat_deaths += 1
+        if target.repeat_deaths >= MOST_REPEAT_DEATHS:
+            fail_target(target, "its leases keep killing their workers, and none finishes")
     seeds = range(lease.first_seed, lease.end_seed)
     if lease.deaths < (DEATHS_TO_SPLIT if len(seeds) > BLOCK else DEATHS_TO_GIVE_UP):
         reopen(lease)

@@ -48,7 +48,7 @@ def commit(session: Session, hold: Hold, result: Result) -> bool:
         return True
     assert lease.target_id is not None
     target = locked_target(session, lease.target_id)
-    target.unattended_since = None
+    target.unattended_since, target.repeat_deaths = None, 0
     if lease.worker in target.refused_by:
         target.refused_by = [name for name in target.refused_by if name != lease.worker]
     match result:
@@ -92,6 +92,8 @@ def _replayed(session: Session, target: RunTarget, replayed: Replayed) -> None:
     failing = []
     for name, recheck in replayed.findings.items():
         finding = find(session, name)
+        for bundle in recheck.regrouped:
+            file_witness(session, bundle, sightings=0, finding_id=finding.id, version=target.version)
         if recheck.failing:
             saw_fail(session, target, finding)
             # A bug under some other contract says nothing about this run's.

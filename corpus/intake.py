@@ -7,6 +7,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from ..engine.bundle import Bundle, encode_bundle
+from ..engine.errors import InputError
 from ..engine.observation import Verdict
 from ..engine.report import witness_key
 from .contracts import store_contract
@@ -92,7 +93,13 @@ def _beats(session: Session, bundle: Bundle, witness_id: str) -> bool:
     held = session.get_one(Witness, witness_id)
     if held.operations != len(bundle.trace.operations):
         return len(bundle.trace.operations) < held.operations
-    return witness_key(bundle) < witness_key(witness_bundle(session, witness_id))
+    try:
+        held_bundle = witness_bundle(session, witness_id)
+    except InputError:
+        return True  # Any witness is better than a damaged one.
+    if held_bundle.fingerprint.recipe != bundle.fingerprint.recipe:
+        return held_bundle.fingerprint.recipe < bundle.fingerprint.recipe
+    return witness_key(bundle) < witness_key(held_bundle)
 
 
 def _store(session: Session, bundle: Bundle) -> None:

@@ -17,6 +17,10 @@ from .shift import Shift
 log = logging.getLogger(__name__)
 
 
+def _best(order: Order) -> dict[str, Bundle]:
+    return {finding: bundles[0] for finding, bundles in order.witnesses.items() if bundles}
+
+
 def _previous_version(order: Order) -> str:
     try:
         published = versions(order.target)
@@ -31,7 +35,7 @@ def first_enquiry(order: Order, benches: Benches, shift: Shift) -> Enquired:
     """What an alert waits for."""
     enquired = Enquired()
     previous = _previous_version(order) if order.bisect else ""
-    for finding, (bundle, *_) in order.witnesses.items():
+    for finding, bundle in _best(order).items():
         shift.check()
         enquired.votes[finding] = gather_votes(bundle, slot=benches.spare_slot) if order.votes else []
         if previous:
@@ -51,4 +55,4 @@ def bisect_findings(order: Order, benches: Benches, shift: Shift) -> Enquired:
         )
         return [(probe.version, probe.verdict, probe.note) for probe in bisection.probes]
 
-    return Enquired(versions={finding: cells(bundles[0]) for finding, bundles in order.witnesses.items()})
+    return Enquired(versions={finding: cells(bundle) for finding, bundle in _best(order).items()})

@@ -12,6 +12,7 @@ from ..coordinator.variables import expand
 from ..engine.bench import Bench
 from ..engine.bundle import Bundle
 from ..engine.errors import InputError, MachineryError
+from ..engine.grouping.identity import RECIPE
 from ..engine.observation import Verdict
 from ..engine.symptom import symptom_of
 from ..engine.trace import Trace
@@ -36,6 +37,10 @@ def _sides(order: Order, bundle: Bundle) -> tuple[str, str]:
     return reference, order.target if options == target.options else replace(target, options=options).text
 
 
+def _outdated(bundle: Bundle) -> bool:
+    return bundle.fingerprint.recipe != RECIPE
+
+
 def _try(bench: Bench, trace: Trace, bundle: Bundle) -> Replay:
     seen = replay(bench, trace, bundle.contract)
     for _ in range(REPEATS if seen.verdict is Verdict.NO_WITNESS else 0):
@@ -47,7 +52,10 @@ def _try(bench: Bench, trace: Trace, bundle: Bundle) -> Replay:
 def _recheck(bench: Bench, bundle: Bundle, strays: list[Bundle]) -> Recheck:
     seen = _try(bench, bundle.trace, bundle)
     if seen.mismatch and symptom_of(seen.mismatch) == symptom_of(bundle.mismatch):
-        return Recheck(Verdict.WITNESSED, failing=bundle)
+        # The search will meet this bug under a new identity, which has to lead to the old id.
+        renamed = minimize(bench, bundle.trace, bundle.contract, bundle.seed) if _outdated(bundle) else None
+        renamed = renamed and replace(renamed, original=bundle.original)
+        return Recheck(Verdict.WITNESSED, failing=renamed or bundle, regrouped=[renamed] if renamed else [])
     if seen.verdict is Verdict.INCONCLUSIVE:
         return Recheck(Verdict.INCONCLUSIVE, seen.reason)
     trace, note = bundle.trace, "its witness now fails in another way"
@@ -69,16 +77,19 @@ class _Rechecker:
         self.strays: list[Bundle] = []
 
     def finding(self, variants: Sequence[Bundle]) -> Recheck:
-        """It passes only if every variant does."""
-        result = Recheck(Verdict.NO_WITNESS)
+        """It passes only if every variant does. Once one fails, only those to regroup are still run."""
+        if not variants:
+            return Recheck(Verdict.INCONCLUSIVE, "its witnesses cannot be read")
+        result, regrouped = Recheck(Verdict.NO_WITNESS), []
         for bundle in variants:
+            if result.failing and not _outdated(bundle):
+                continue
             self._shift.check()
             recheck = self._variant(bundle)
-            if recheck.failing:
-                return recheck
-            if recheck.verdict is Verdict.INCONCLUSIVE:
+            regrouped += recheck.regrouped
+            if not result.failing and recheck.verdict is not Verdict.NO_WITNESS:
                 result = recheck
-        return result
+        return replace(result, regrouped=regrouped)
 
     def _variant(self, bundle: Bundle) -> Recheck:
         order, bench = self._order, self._bench

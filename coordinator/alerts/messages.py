@@ -13,6 +13,7 @@ from ...corpus.plan import AlertKind
 from ...corpus.tables import Alert, Finding
 from ...corpus.versions import in_order
 from ...engine.bundle import Bundle
+from ...engine.errors import InputError
 from ...engine.observation import Verdict
 from ...reports.display import (
     consequence,
@@ -90,16 +91,22 @@ def _headline(alert: Alert, finding: Finding) -> str:
     return f"{_HEADINGS[alert.kind]} {finding.id} in {inert(finding.engine)}: {inert(finding.title)}"
 
 
+def _evidence(finding: Finding, bundle: Bundle) -> list[str]:
+    return [
+        *_witness(bundle),
+        f"Previous version: {_previous_version(finding)}",
+        f"Other engines: {_votes(finding)}",
+        f"Replay: {printable(replay_command(bundle, finding.id))}",
+    ]
+
+
 def _in_full(session: Session, alert: Alert, finding: Finding) -> list[str]:
     lines = [_headline(alert, finding), *filter(None, [inert(alert.note)])]
     if alert.kind is not AlertKind.FIXED:
-        bundle = witness_bundle(session, finding.witness_id)
-        lines += [
-            *_witness(bundle),
-            f"Previous version: {_previous_version(finding)}",
-            f"Other engines: {_votes(finding)}",
-            f"Replay: {printable(replay_command(bundle, finding.id))}",
-        ]
+        try:
+            lines += _evidence(finding, witness_bundle(session, finding.witness_id))
+        except InputError as error:
+            lines.append(inert(str(error)))
     return lines + _link(f"findings/{finding.id}")
 
 

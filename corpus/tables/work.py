@@ -114,6 +114,7 @@ class RunTarget(Base):
     seeds_per_second: Mapped[Seconds]
     promise: Mapped[Seconds]  # How much news a second of its search has lately brought.
     turn: Mapped[Seconds]  # The target with the lowest gets the next lease.
+    repeat_deaths: Mapped[Count]  # Deaths on leases that had killed before, since the last commit.
     refused_by: Mapped[Names]  # Workers that cannot run this target.
     refusal: Mapped[Note]
     unattended_since: Mapped[datetime | None]

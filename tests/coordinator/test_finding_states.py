@@ -4,9 +4,10 @@ from alembic.migration import MigrationContext
 from desk import bug
 from sqlalchemy import select
 
+from counterfarm.coordinator.orders import Recheck, Replayed
 from counterfarm.corpus import triage
-from counterfarm.corpus.findings import find
-from counterfarm.corpus.tables import Base, Event, Finding, FindingState, VersionResult
+from counterfarm.corpus.findings import find, witness_bundle
+from counterfarm.corpus.tables import Base, Event, Finding, FindingState, VersionResult, Witness
 from counterfarm.engine.errors import InputError
 from counterfarm.engine.observation import Verdict
 
@@ -85,3 +86,24 @@ def test_a_bad_decision_is_refused(desk):
         desk.do(triage.merge, name, [name])
     with pytest.raises(InputError, match="leave it at least one"):
         desk.do(triage.split, name, [bug("a").fingerprint.variant])
+
+
+def test_a_new_recipe_keeps_the_old_id(desk):
+    desk.night("1.0", "old name")
+    name, renamed = desk.finding("old name").id, bug("new name")
+    run = desk.start()
+    desk.commit(desk.searching(), Replayed({name: Recheck(Verdict.WITNESSED, "", renamed, [renamed])}))
+    desk.finish(run, renamed, bug("new name", "unseen"))
+    assert desk.rows(select(Finding.id)) == [name]
+
+
+def test_a_damaged_witness_holds_up_neither_a_run_nor_an_alert(desk):
+    desk.night("1.0", "a", notify=["json://127.0.0.1/"])
+    desk.change(Witness, bundle=b"{")
+    assert desk.finding("a").id in desk.send()[0].message.body
+    run = desk.start()
+    order = desk.searching()
+    assert order.witnesses == {desk.finding("a").id: []}
+    desk.commit(order, Replayed())
+    desk.finish(run, bug("a"))
+    assert desk.do(witness_bundle, desk.finding("a").witness_id).id == bug("a").id

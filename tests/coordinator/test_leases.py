@@ -81,6 +81,14 @@ def test_a_seed_that_kills_its_worker_is_isolated_and_recorded(desk):
     assert desk.rows(select(Total.traces)) == [999]
 
 
+def test_a_target_that_kills_every_worker_is_given_up(desk):
+    run, deaths = desk.start(seeds="0..1000"), 0
+    while order := desk.searching():
+        desk.die(order)
+        deaths += 1
+    assert "keep killing their workers" in desk.run(run).reason and deaths < 20
+
+
 @settings(derandomize=True, max_examples=200)
 @given(st.integers(0, 100), st.integers(2, 5000))
 def test_a_split_loses_nothing_and_cuts_no_block_needlessly(first, length):

@@ -90,8 +90,20 @@ def test_enquiries_fill_the_version_matrix(benches, monkeypatch):
     old, new = versions = ["3.41.0.0", version("apsw")]
     monkeypatch.setattr(enquiries, "versions", lambda spec: versions)
     monkeypatch.setattr(bisection, "published_versions", lambda spec: versions)
-    bundle = witness("SELECT round(0.15, 1), CAST(0.1 + 0.2 AS TEXT);", f"sqlite@{old}")
+    bundle = witness("SELECT substr('k', 9223372036854775807);", f"sqlite@{old}")
     work = order(f"sqlite@{new}", witnesses={"reals": [bundle]}, bisect=True)
     assert enquiries.first_enquiry(work, benches, Patience()).versions == {"reals": [(old, "witnessed", "")]}
     cells = enquiries.bisect_findings(work, benches, Patience()).versions["reals"]
     assert cells == [(old, "witnessed", ""), (new, "no_witness", "")]
+
+
+def test_witnesses_of_an_older_recipe_are_named_afresh(benches):
+    current = [witness("SELECT 7 / 2;"), witness("SELECT CAST('-7' AS INTEGER);")]
+    older = [
+        replace(each, fingerprint=replace(each.fingerprint, recipe=0, identity="0" * 12)) for each in current
+    ]
+    replayed = recheck_findings(order(BOTH, witnesses={"old": older, "new": current}), benches, Patience())
+    assert [each.fingerprint for each in replayed.findings["old"].regrouped] == [
+        each.fingerprint for each in current
+    ]
+    assert replayed.findings["new"].regrouped == []

@@ -243,6 +243,7 @@ def upgrade() -> None:
         sa.Column("unattended_since", TIME, nullable=True),
         sa.Column("has_releases", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("passed", TEXTS, server_default="{}", nullable=False),
+        sa.Column("repeat_deaths", sa.BigInteger, server_default="0", nullable=False),
         sa.Column("promise", sa.Double(), server_default="0", nullable=False),
         sa.Column("turn", sa.Double(), server_default="0", nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], ondelete="CASCADE"),
