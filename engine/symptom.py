@@ -44,7 +44,7 @@ def symptom_of(mismatch: Mismatch) -> str:
     failed = mismatch.expected if mismatch.actual.succeeded else mismatch.actual
     answers = f"{_answer(mismatch.actual)} for {_answer(mismatch.expected)}"
     # A call's error is known by its name, and its message may quote any argument.
-    named = failed.error and failed.error not in iter(ErrorClass)
+    named = failed.error and failed.error not in list(ErrorClass)
     return answers if named else f"{answers}: {_SHORT_NAMES.sub('_', plain_message(failed.message))}"
 
 

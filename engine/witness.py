@@ -34,7 +34,10 @@ def records(bench: Bench, trial: Trial) -> tuple[StepRecord, ...]:
     show = language_named(plan.trace.language).show
     spelled = (bench.reference.render(plan), bench.target.render(plan))
     rows = zip(plan.steps, *spelled, trial.expected, trial.actual, strict=False)
-    steps = tuple(StepRecord(step.index, step.probe, show(step.node), *rest) for step, *rest in rows)
+    steps = tuple(
+        StepRecord(step.index, step.probe, show(step.node), ours, theirs, expected, actual)
+        for step, ours, theirs, expected, actual in rows
+    )
     if trial.mismatch is None:
         return steps
     # What an invariant expects comes from the contract, not from the reference.

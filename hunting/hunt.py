@@ -95,7 +95,7 @@ def _share_out(
     """Reports merge in the order of their seeds. An epoch is guided by all but the one before it."""
     work = enumerate(zip(blocks(hunt.seeds), _epochs(), strict=False))
     upcoming = next(work, None)
-    snapshots = dict.fromkeys((0, 1), haul.snapshot.for_search())
+    snapshots: dict[int, Snapshot] = dict.fromkeys((0, 1), haul.snapshot.for_search())
     epoch_of: dict[int, int] = {}
     ended: dict[int, Report] = {}
     lessons = Report()

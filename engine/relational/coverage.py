@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
-from itertools import combinations
+from functools import cache, reduce
+from itertools import combinations, compress, count
+from operator import or_
 
 from ..observation import Observation
 from ..pairs import pair_feature
@@ -20,6 +21,7 @@ _UNDOING = ("rollback", "rollback_to")
 _STEERING = ("begin", "savepoint", "commit", *_UNDOING)
 _OUTSIDE = "outside a transaction"
 _RAN, _ROWS, _NO_ROWS = "ran", "gave rows", "gave no rows"
+_DIGITS = bytes.maketrans(b"01", b"\0\1")
 _NAMES = sorted(CONSTRUCTS.keys() - FRAME)
 _BITS = {name: 1 << _NAMES.index(name) if name in _NAMES else 0 for name in CONSTRUCTS}
 # These only ever stand alone, or in a table's definition, so they are counted singly.
@@ -67,11 +69,9 @@ def _scan(node: Node, keys: list[object]) -> int:
     return bits
 
 
-def _positions(bits: int) -> Iterator[int]:
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest
+def _flags(bits: int) -> bytes:
+    """A byte of 0 or 1 for each bit, the lowest first, to select with."""
+    return f"{bits:b}"[::-1].encode().translate(_DIGITS)
 
 
 @cache
@@ -81,20 +81,19 @@ def _pairs_with(position: int) -> list[str]:
 
 def _construct_features(statements: dict[str, set[int]]) -> set[str]:
     found: set[str] = set()
-    companions: dict[int, int] = defaultdict(int)
+    companions = [0] * len(_NAMES)
     for result, masks in statements.items():
-        present = 0
-        for mask in masks:
-            present |= mask
-            paired = mask & _PAIRED_BITS
-            # A construct counts as tried with another only if the statement did something.
-            if result in (_ROWS, _RAN) and paired & (paired - 1):
-                for position in _positions(paired):
-                    companions[position] |= paired
-        found.update(f"construct: {_NAMES[position]} {_worded(result)}" for position in _positions(present))
-    for position, mask in companions.items():
-        names = _pairs_with(position)
-        found.update(names[other] for other in _positions(mask >> position + 1 << position + 1))
+        present = reduce(or_, masks)
+        found.update(f"construct: {name} {_worded(result)}" for name in compress(_NAMES, _flags(present)))
+        # A construct counts as tried with another only if the statement did something.
+        for paired in {mask & _PAIRED_BITS for mask in masks} if result in (_ROWS, _RAN) else ():
+            rest = paired
+            while rest:
+                position = rest.bit_length() - 1
+                rest ^= 1 << position
+                companions[position] |= rest
+    for position in compress(count(), companions):
+        found.update(compress(_pairs_with(position), _flags(companions[position])))
     return found
 
 

@@ -16,7 +16,7 @@ def _without_column(root: Node, table: object, column: object) -> Node:
     if root.kind == "create_table":
         kept = tuple(it for it in root.children[0].children if it.value != column)
         return put(root, (0,), root.children[0].with_children(kept))
-    listed = [name.value for name in names.children] if names else []
+    listed: list[object] = [name.value for name in names.children] if names else []
     if not (names and values and column in listed):
         return root
     position = listed.index(column)
