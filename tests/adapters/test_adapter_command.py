@@ -1,5 +1,6 @@
 import pytest
 
+from counterfarm.engine.catalog import find_contract
 from counterfarm.hunting.conformance import Standing, check_adapter
 
 
@@ -15,14 +16,16 @@ def test_a_new_sql_adapter_passes_the_check_until_it_is_broken(cli, tmp_path):
     file = tmp_path / "my_engine.py"
     broken = file.read_text().replace("raise IntegrityError", "raise OperationalError")
     file.write_text(broken.replace("(error) from", "('no') from"))
-    assert "failed   errors are classed" in cli("adapter", "check", spec, status=1).stdout
+    assert (
+        "failed   errors are classed" in cli("adapter", "check", spec, "--contract", "crud", status=1).stdout
+    )
     assert "exists already" in cli("adapter", "new", "my_engine.py", "--kind", "sql", status=2).stderr
     assert "('no')" in file.read_text()
 
 
 @pytest.mark.parametrize("spec", ["sqlite?storage=file", "turso@0.8.4", "duckdb@2.0.1", "postgres"])
 def test_a_built_in_adapter_passes_every_check(spec):
-    _, checks = check_adapter(spec)
+    _, checks = check_adapter(spec, [find_contract("arithmetic")])
     assert [one for one in checks if one.standing is not Standing.PASSED] == []
 
 

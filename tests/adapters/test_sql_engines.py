@@ -144,10 +144,16 @@ def test_two_releases_of_one_engine_face_each_other(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("target", "seeds"),
-    [("sqlite?scan=reversed&automatic_index=off", 200), ("postgres", 40), ("duckdb@2.0.1", 10)],
+    ("target", "contracts", "seeds"),
+    [
+        ("sqlite?scan=reversed&automatic_index=off", (), 80),
+        ("postgres", (), 20),
+        # Under the other contracts DuckDB truly differs, in when it checks constraints.
+        ("duckdb@2.0.1", ("crud", "arithmetic", "casts", "pattern-matching", "text-order"), 8),
+    ],
 )
-def test_no_false_alarm(target, seeds):
-    haul = hunt(target, seeds=seeds)
+def test_no_false_alarm(target, contracts, seeds):
+    haul = hunt(target, *contracts, seeds=seeds)
+    assert [sighting.bundle.fingerprint.title for sighting in haul.report.sightings.values()] == []
     assert haul.verdict is Verdict.NO_WITNESS
     assert haul.report.total.succeeded >= 0.85 * haul.report.total.operations

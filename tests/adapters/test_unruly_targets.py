@@ -8,6 +8,7 @@ import psutil
 import pytest
 from sql_helpers import answers, hunt, opened, rows
 
+from counterfarm.engine.catalog import find_contract
 from counterfarm.engine.observation import Outcome, Verdict
 from counterfarm.hunting.conformance import Standing, check_adapter
 
@@ -85,6 +86,6 @@ def test_a_driver_that_opens_transactions_unasked_gives_no_false_alarm():
     ],
 )
 def test_the_adapter_check_names_what_to_fix(mode, check, cure):
-    _, checks = check_adapter(unruly(mode))
+    _, checks = check_adapter(unruly(mode), [find_contract("crud")])
     failures = {one.name: one.detail for one in checks if one.standing is Standing.FAILED}
     assert cure in failures[check]
