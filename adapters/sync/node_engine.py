@@ -2,6 +2,7 @@
 
 import json
 import re
+from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -44,6 +45,14 @@ def numbered(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d+", version)[:3])
 
 
+def label_of(spec: Spec, name: str, version: str) -> str:
+    """With the options that change its answers, which may be all that tells two sides apart."""
+    chosen = [
+        f"{key} {spec.options[key]}" for key in ("edition", "evaluator", "watches") if key in spec.options
+    ]
+    return f"{name} {version}" + (f" ({', '.join(chosen)})" if chosen else "")
+
+
 def _with_reals(observation: Observation, call: Call) -> Observation:
     if not (call.reals and observation.outcome is Outcome.ROWS):
         return observation
@@ -77,8 +86,8 @@ class ScriptedEngine(Adapter):
     # These engines have no errors that SQL has too: whatever one throws, the reference did not.
     classify = staticmethod(classifier(()))
 
-    def script_for(self, plan: Plan) -> Script:
-        raise NotImplementedError
+    @abstractmethod
+    def script_for(self, plan: Plan) -> Script: ...
 
     def run(self, plan: Plan) -> list[Observation]:
         script = self.script_for(plan)
@@ -133,12 +142,12 @@ class NodeEngine(ScriptedEngine):
         # Its imports resolve from the working folder, as those of a file there would.
         launch = Launch(node_command("--input-type=module", "--eval", "\n".join(lines)), variables, folder)
         self.supervisor = Supervisor(spec, slot, launch, classify=self.classify, deadline=DEADLINE_SECONDS)
-        self.info = SystemInfo(spec.name, version, str(spec), f"{spec.name} {version}", hashes)
+        self.info = SystemInfo(spec.name, version, str(spec), label_of(spec, spec.name, version), hashes)
         self.abilities = self.promised(spec.options, self._version)
 
     @classmethod
-    def promised(cls, options: Mapping[str, str], version: tuple[int, ...]) -> Abilities:
-        raise NotImplementedError
+    @abstractmethod
+    def promised(cls, options: Mapping[str, str], version: tuple[int, ...]) -> Abilities: ...
 
     @classmethod
     def versions(cls) -> list[str]:

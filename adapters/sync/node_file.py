@@ -18,7 +18,7 @@ from ..spec import Spec
 from ..supervisor import Supervisor
 from ..test_script import TestScript
 from .live import CORE, LiveScript, live_abilities
-from .node_engine import DEADLINE_SECONDS, HOST, ScriptedEngine, node_command, test_script_of
+from .node_engine import DEADLINE_SECONDS, HOST, ScriptedEngine, label_of, node_command, test_script_of
 from .queries import Query
 from .script import Script, block
 from .tables import Table, Write
@@ -120,7 +120,7 @@ class NodeFile(ScriptedEngine):
         build = local_build(file)
         name, version = greeting.name or file.stem, greeting.version or build.version
         self.info = SystemInfo(
-            f"node:{name}", version, str(spec), f"{name} {version}", {file.name: build.content_hash}
+            f"node:{name}", version, str(spec), label_of(spec, name, version), {file.name: build.content_hash}
         )
 
     @classmethod

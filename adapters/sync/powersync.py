@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
+from ...engine.errors import InputError
 from ...engine.observation import ErrorClass, Observation, Outcome
 from ...engine.system import Abilities, Difference
 from ...engine.trace import Plan, Step
@@ -11,6 +12,7 @@ from ...engine.tree import SCALARS, Node, value_of, walk
 from ...engine.values import Value
 from ..error_classes import classifier
 from ..javascript import js_literal
+from ..spec import Spec
 from .node_engine import NodeEngine
 from .powersync_config import Config
 from .script import Call, DeclinedError, Script, name_of, only, part
@@ -240,6 +242,14 @@ class PowerSync(NodeEngine):
     package = "@powersync/service-sync-rules"
     oldest = "0.34.1"
     script = PowerSyncScript
+
+    @classmethod
+    def pin(cls, spec: Spec) -> Spec:
+        spec = super().pin(spec)
+        has_it = _edition(spec.options) == 3 and cls._release(spec) >= (0, 37)
+        if spec.options.get("evaluator") == "sqlite" and not has_it:
+            raise InputError(f"{spec}: the SQLite evaluator needs edition 3, and 0.37 or later.")
+        return spec
 
     @staticmethod
     def classify(name: str, message: str) -> Observation:

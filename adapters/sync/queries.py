@@ -82,15 +82,10 @@ def against_constants(test: Operation) -> tuple[Column, list[Value]]:
 
 
 def require_one_table(query: Query) -> str:
-    if (
-        len(query.sources) > 1
-        or not query.sources[0].table
-        or query.distinct
-        or query.group_by
-        or query.having
-    ):
+    first, *joined = query.sources
+    if joined or not first.table or query.distinct or query.group_by or query.having:
         raise DeclinedError("a query of more than one table's own rows")
-    return query.sources[0].table
+    return first.table
 
 
 # A relational alias maps to its columns, each as a query refers to it.

@@ -42,12 +42,13 @@ TRIES_PER_OPERATION = 5
 EMPTY_SHARE = 0.45
 
 
-def _schema(draft: Draft, draw_table: Callable[[Draft], Node]) -> list[Node]:
+def _schema(draft: Draft, *, is_live: bool) -> list[Node]:
     settings = draft.settings
     if settings.tables:
         chosen = draft.random.sample(settings.tables, min(GIVEN_TABLES, len(settings.tables)))
-        schema = [given_table(draft, table) for table in chosen]
+        schema = [(live.given_table if is_live else given_table)(draft, table) for table in chosen]
     else:
+        draw_table = live.drawn_table if is_live else drawn_table
         schema = [draw_table(draft) for _ in range(draft.random.randint(1, settings.most_tables))]
     if "trigger" in settings.operations and draft.can("create_trigger"):
         schema.append(LOG)
@@ -66,7 +67,7 @@ def _first_rows(draft: Draft, fill: Callable[[Draft, Table, int], Node | None]) 
 def generate(settings: Settings, palette: Palette, random: Random) -> Trace:
     draft = Draft(settings, palette, random)
     is_live = palette.semantics == "live"
-    schema = _schema(draft, live.drawn_table if is_live else drawn_table)
+    schema = _schema(draft, is_live=is_live)
     shortest, longest = settings.length
     length = round(shortest * (longest / shortest) ** draft.roll())
     operations = [node for node in _first_rows(draft, live.fill if is_live else writes.fill) if node]

@@ -6,10 +6,11 @@ Columns are typed, each table has the key `id`, and a write names its rows by ke
 from collections.abc import Callable
 
 from ..tree import Node, literal
-from .definitions import TABLE_NAMES
+from .definitions import TABLE_NAMES, identifier
 from .draft import Draft
 from .live_queries import LiveQueries, node
 from .relations import Column, Table
+from .settings import GivenTable
 
 # Each open watch is read after every write, so more of them would leave less time for writes.
 MOST_WATCHES = 4
@@ -18,14 +19,28 @@ _TYPES = {"int": "type_integer", "text": "type_text"}
 
 def drawn_table(draft: Draft) -> Node:
     """Some columns never hold NULL, because an index may leave out the rows that do."""
-    key = Column("id", "int", not_null=True)
     types = ["int", *(draft.pick(("int", "text")) for _ in range(draft.pick((0, 1, 1, 2))))]
     if draft.settings.values[0] == "text":
         types[-1] = "text"
     columns = [
         Column(name, type, not_null=draft.roll() < 0.5) for name, type in zip("abc", types, strict=False)
     ]
-    table = Table(TABLE_NAMES[len(draft.tables)], [key, *columns], key, keyed=True)
+    return _keyed_table(draft, TABLE_NAMES[len(draft.tables)], columns)
+
+
+def given_table(draft: Draft, given: GivenTable) -> Node:
+    """A user's table as these engines can hold it: under the key `id`, with text for all but integers."""
+    columns = [
+        Column(identifier(column.name), "int" if column.type == "int" else "text", not_null=column.not_null)
+        for column in given.columns
+        if column.name.lower() != "id"
+    ]
+    return _keyed_table(draft, identifier(given.name), columns or [Column("a", "int")])
+
+
+def _keyed_table(draft: Draft, name: str, columns: list[Column]) -> Node:
+    key = Column("id", "int", not_null=True)
+    table = Table(name, [key, *columns], key, keyed=True)
     draft.tables.append(table)
     definitions = [node("definition", "id", node("type_integer"), node("primary_key"))]
     definitions += [node("definition", column.name, node(_TYPES[column.type])) for column in columns]

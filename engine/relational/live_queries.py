@@ -70,8 +70,13 @@ class LiveQueries:
         tests = self._tests(columns, 0.7, 2)
         if draft.maybe("distinct", 0.15):
             outputs = draft.random.sample(columns, draft.pick((1, 1, 2)))
+            order = self._by_outputs(outputs, 0.5)
+            return node("select", node("distinct", *outputs), sources, *where(tests), *order)
+        # An order by one column alone takes paths of its own, and is determined if that is all it shows.
+        if draft.roll() < 0.15:
+            outputs = [draft.pick(columns)]
             return node(
-                "select", node("distinct", *outputs), sources, *where(tests), *self._by_outputs(outputs)
+                "select", node("columns", *outputs), sources, *where(tests), *self._by_outputs(outputs, 0.9)
             )
         if len(scopes) == 1 and draft.maybe("related", 0.25):
             outputs = [columns[0], self._related(columns, 2)]
@@ -80,9 +85,6 @@ class LiveQueries:
         is_table = all(source.kind != "derived" for part in sources.children for source in _inside(part))
         keys = [scope[0] for scope in scopes]
         window = self._window(columns, keys, tests) if is_table and draft.maybe("order_by", 0.65) else []
-        if not window and outputs[-1].kind == "column" and draft.roll() < 0.3:
-            outputs = [draft.pick(columns)]
-            window = self._by_outputs(outputs)
         return node("select", node("columns", *outputs), sources, *where(tests), *window)
 
     def _table(self, *, named: bool = True) -> tuple[Node, Columns]:
@@ -209,17 +211,17 @@ class LiveQueries:
         return [node("order_by", *map(node, ways, terms)), *self._limits()]
 
     def _limits(self) -> list[Node]:
-        """Small, so that most writes move a row across the window's edge."""
+        """Mostly small, so that writes move rows across the window's edge. Some windows never fill."""
         draft = self._draft
         if not draft.maybe("limit", 0.7):
             return []
-        limit = node("limit", draft.pick((0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 8)))
+        limit = node("limit", draft.pick((0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 8, 20)))
         return [limit, node("offset", draft.pick((1, 1, 2, 3)))] if draft.maybe("offset", 0.25) else [limit]
 
-    def _by_outputs(self, outputs: Columns) -> list[Node]:
+    def _by_outputs(self, outputs: Columns, odds: float) -> list[Node]:
         """Rows that tie on every output cannot be told apart, so this order needs no key."""
         draft = self._draft
-        if not draft.maybe("order_by", 0.5):
+        if not draft.maybe("order_by", odds):
             return []
         terms = (node(draft.one_of(UPWARD + DOWNWARD) or "ascending", output) for output in outputs)
         return [node("order_by", *terms), *self._limits()]
@@ -236,11 +238,9 @@ class LiveQueries:
         for kind in filter(
             None, (draft.one_of(AGGREGATES) for _ in range(draft.pick((1, 1, 2)) if groups else 1))
         ):
-            operands = (
-                () if kind == "count_rows" else (draft.pick(numbers if kind in ("sum", "avg") else columns),)
-            )
-            type = "real" if kind == "avg" else operands[0].type if kind in ("min", "max") else "int"
-            calls.append(Node(kind, type, None, operands))
+            operand = draft.pick(numbers if kind in ("sum", "avg") else columns)
+            type = "real" if kind == "avg" else operand.type if kind in ("min", "max") else "int"
+            calls.append(Node(kind, type, None, () if kind == "count_rows" else (operand,)))
         outputs = list(dict.fromkeys([*groups, *calls])) or columns
         clauses = where(self._tests(columns, 0.3, 1))
         if groups:
@@ -248,7 +248,7 @@ class LiveQueries:
             if calls and calls[0].type == "int" and draft.maybe("having", 0.25):
                 kind = draft.one_of(COMPARISONS) or "equal"
                 clauses.append(node("having", condition(kind, calls[0], self.constant("int"))))
-            clauses += self._by_outputs(draft.random.sample(outputs, len(outputs)))
+            clauses += self._by_outputs(draft.random.sample(outputs, len(outputs)), 0.5)
         return node("select", node("columns", *outputs), sources, *clauses)
 
 

@@ -103,3 +103,21 @@ def test_a_maintainers_build_is_loaded_in_place(tmp_path):
 def test_what_cannot_be_loaded_is_refused_with_the_reason(spec, words, tmp_path):
     with pytest.raises(InputError, match=words):
         resolve(spec.format(tmp_path))
+
+
+def test_a_contract_on_the_users_own_tables_fits(tmp_path):
+    (tmp_path / "shop.yaml").write_text(
+        """
+        contract: shop
+        invariant: Views of orders are current.
+        generate:
+          operations: {watch: 1, insert: 1, update: 1}
+          focus: [watch, update]
+          length: [20, 20]
+          tables:
+            - name: orders
+              columns: [{name: code, type: text, primary_key: true}, {name: price, type: real}]
+        """
+    )
+    haul = hunt(ZERO, str(tmp_path / "shop.yaml"), seeds=3)
+    assert (haul.verdict, haul.report.total.unsupported) == (Verdict.NO_WITNESS, 0)
