@@ -73,7 +73,9 @@ def test_a_new_engine_is_asked_only_for_what_it_accepts():
 
 
 def test_a_driver_that_opens_transactions_unasked_gives_no_false_alarm():
-    assert hunt(unruly("implicit-transactions"), "transactions", seeds=20).verdict is Verdict.NO_WITNESS
+    # Python's own SQLite may be old, and have bugs that the pinned one has not.
+    haul = hunt(unruly("implicit-transactions"), "transactions", seeds=20, reference="dbapi:sqlite3")
+    assert haul.verdict is Verdict.NO_WITNESS
 
 
 @pytest.mark.parametrize(
