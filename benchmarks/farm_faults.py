@@ -5,6 +5,7 @@ same seeds, and every alert must have arrived. A lease must be retaken, and a du
 """
 
 import argparse
+import os
 import random
 import sys
 import tempfile
@@ -15,11 +16,11 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from fault_drill import drill
 
-from counterfarm.engine.catalog import find_contract
 from counterfarm.hunting.hunt import Hunt, run_hunt
 
-TARGET = "mutant:lost-upsert+partial-insert+stale-cache"
-CONTRACT = "crud"
+REFERENCE, TARGET = "python:slow_ledger:Ledger", "python:slow_ledger:FaultyLedger"
+# The target mostly sleeps, so the hunt that checks the farm can have many jobs.
+JOBS = 12
 LONGEST_SECONDS = 60
 
 
@@ -28,10 +29,12 @@ def main() -> bool:
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0, help="for the order of the faults")
     options = parser.parse_args()
+    folders = (str(Path(__file__).parent.resolve()), os.environ.get("PYTHONPATH"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     with tempfile.TemporaryDirectory() as folder, drill(Path(folder)) as farm:
         faults = (farm.faults * options.faults)[: options.faults]
         random.Random(options.seed).shuffle(faults)
-        farm.begin(targets=[TARGET], contracts=[CONTRACT])
+        farm.begin(targets=[TARGET], reference=REFERENCE)
         for number, fault in enumerate(faults, 1):
             print(number, fault.__name__, file=sys.stderr, flush=True)
             fault()
@@ -49,9 +52,7 @@ def main() -> bool:
     )
     sys.stdout.flush()
 
-    hunt = Hunt(
-        target=TARGET, contracts=(find_contract(CONTRACT),), seeds=range(run.seeds_total), guidance=False
-    )
+    hunt = Hunt(target=TARGET, reference=REFERENCE, jobs=JOBS, seeds=range(run.seeds_total), guidance=False)
     hunted = {name: variants[0].bundle.id for name, variants in run_hunt(hunt).report.findings().items()}
     print(f"the findings and witnesses {'are' if found == hunted else 'ARE NOT'} those of a hunt")
     late = max(alerted_after, *farm.retaken_after) > LONGEST_SECONDS
