@@ -48,7 +48,12 @@ _EFFECTS = {
 }
 MOST_OF_MESSAGE = 120
 _NOUNS = {"integer": "an integer", "real": "a real", "text": "text", "blob": "a blob", "boolean": "a boolean"}
-_SIGNS = {"negate": "unary -", "plus": "unary +", "divide": "division", "modulo": "remainder (%)"}
+_SIGNS = {
+    **{"negate": "unary -", "plus": "unary +", "divide": "division", "modulo": "remainder (%)"},
+    **{"in_json": "IN a JSON array", "not_in_json": "NOT IN a JSON array", "overlaps": "&&"},
+    **{"in_json_each": "json_each()", "in_json_each_key": "json_each()", "in_json_keys": "json_keys()"},
+    **{"uuid_hex": "uuid_blob()", "related": "nested rows"},
+}
 # For these the very clause is a better name than its feature's.
 _SPELLED_FAMILIES = ("outer join", "conflict clause", "set operation", "exists", "in subquery", "alter table")
 
