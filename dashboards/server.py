@@ -1,5 +1,6 @@
 """Serves the dashboard with gunicorn."""
 
+import gc
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -49,4 +50,7 @@ class Server(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> Any:  # gunicorn's own type for a WSGI app does not admit Flask's.
-        return self._build()
+        app = self._build()
+        # Decoding a large bundle sets off a full collection, which would walk every imported module.
+        gc.freeze()
+        return app
