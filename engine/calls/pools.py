@@ -210,3 +210,11 @@ def hinted(schema: Schema, hints: Iterable[Node]) -> tuple[Node, ...]:
         else:
             values.append(value)
     return () if has_format(schema) else _fitting(schema, values)
+
+
+def lookalikes(schema: Schema, node: Node) -> tuple[Node, ...]:
+    """Values that a system might take for this one, or that lie just beside it."""
+    text = node.value
+    if node.kind != "text" or has_format(schema):
+        return hinted(schema, [node])
+    return _fitting(schema, [str(text).swapcase(), f"{text} ", f" {text}", f"{text}a", str(text)[:-1]])

@@ -8,7 +8,7 @@ from typing import Protocol
 from ..errors import InputError
 from ..tree import Node
 from .declarations import Schema
-from .pools import hinted, pool_of
+from .pools import hinted, lookalikes, pool_of
 from .schemas import text_of
 
 _OBJECT_KEYS = {"type", "properties", "required", "additionalProperties"}
@@ -22,6 +22,8 @@ _NAMESAKE_SHARE = 0.75
 # Of the values that are not plain, those that the contract names, and then those at an edge.
 _HINTED_SHARE = 0.3
 _EDGE_SHARE = 0.6
+# In the wildest traces, about this share of reused values is changed a little: "a" comes back as "A".
+_LOOKALIKE_SHARE = 0.12
 
 
 class Memory:
@@ -45,6 +47,7 @@ class _Pooled:
         self._key = text_of(schema)
         self._pool = pool_of(schema)
         self._hinted = lru_cache(maxsize=8)(partial(hinted, schema))
+        self._lookalikes = lru_cache(maxsize=2048)(partial(lookalikes, schema))
         self._few = self._pool.edges is self._pool.drawn  # Such as a flag, which reuse would only freeze.
 
     def draw(self, memory: Memory, name: str) -> Node:
@@ -54,6 +57,8 @@ class _Pooled:
         earlier = namesakes if namesakes and chance() < _NAMESAKE_SHARE else kin
         if earlier and not self._few and chance() > memory.fresh:
             values = earlier
+            if chance() < memory.wild * _LOOKALIKE_SHARE:
+                values = self._lookalikes(memory.random.choice(earlier)) or earlier
         elif chance() > memory.wild:
             values = pool.plain
         elif memory.hints and chance() < _HINTED_SHARE:
