@@ -18,6 +18,7 @@ from ...reports.terminal import show_bundle
 from ..arguments import DEFAULT_OUT, names_a_finding
 from .commands import Commands
 from .limits import Limits
+from .rewrite_tools import RewriteTools
 
 MOST_LISTED = 200
 
@@ -145,10 +146,11 @@ def _with_plain_errors(tool: Callable[..., Awaitable[Document]]) -> Callable[...
 
 
 def build_server(limits: Limits, skill: str) -> MCPServer:
-    tools = Tools(limits)
+    tools, rewrite = Tools(limits), RewriteTools(limits)
     instructions = skill.rpartition("\n---\n")[2].strip()
     server = MCPServer("counterfarm", instructions=instructions, version=version("counterfarm"))
     reads = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
+    adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
     reaches_out = bool(limits.allowed) or limits.downloads
 
     def runs(*, writes: bool) -> ToolAnnotations:
@@ -169,6 +171,8 @@ def build_server(limits: Limits, skill: str) -> MCPServer:
         (tools.export, reads),
         (tools.list_findings, reads),
         (tools.read_finding, reads),
+        (rewrite.read_evidence, reads),
+        (rewrite.propose_rules, adds),
     ):
         server.add_tool(_with_plain_errors(tool), annotations=annotations)
     return server

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...engine.errors import InputError
+from ...reports.bounds import counted
 from .fields import Field, Kind, is_number
 from .folder import FORMAT, Folder, seal_of
 from .learning.cases import place_of
@@ -103,7 +104,7 @@ def _untried(knowledge: Knowledge, theory: Theory) -> Iterator[str]:
 def _notes(knowledge: Knowledge, rules: Sequence[Rule]) -> Iterator[str]:
     records = [case.record for case in knowledge.reader.cases]
     longest = max((len(record.calls) for record in records), default=0)
-    yield f"One client made at most {longest} calls after each reset."
+    yield f"One client made at most {counted(longest, 'call')} after each reset."
     if not any(record.before for record in records):
         yield "No probe shows the state, so a side effect is known only by what later calls return."
     for rule in rules:

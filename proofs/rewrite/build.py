@@ -45,8 +45,8 @@ def _brief(folder: Folder, behaviour: Behaviour, allowed: Sequence[str]) -> dict
     proofs = (folder.read(f"{place}/{PROOF}", Proof) for place in folder.numbered(PROOFS, PROOF))
     failures = [failure for proof in proofs for failure in proof.failures]
     task = (
-        f"Write a system that keeps the contract below. Change only {', '.join(allowed)}, and do not commit.\n"
-        f"The folder $COUNTERFARM_BRIEF holds the contract as data ({BEHAVIOUR}), the calls and probes\n"
+        f"Write a system that keeps the contract below. Change only {', '.join(allowed)}. Do not commit.\n"
+        f"The folder $COUNTERFARM_BRIEF holds the contract as data ({BEHAVIOUR}), the calls\n"
         f"(interface.json), examples ({DISCLOSED}) and where earlier candidates failed (failures.json).\n\n"
     )
     generate = folder.workflow().contract.generate

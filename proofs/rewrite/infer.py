@@ -1,12 +1,13 @@
 """Stage 2: rules and unknowns from the evidence alone. The legacy system is not run."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ...engine.errors import InputError
-from .behaviour import Behaviour, conclude
+from .behaviour import Behaviour, challenged_behaviour, conclude
 from .folder import Folder, decoded, encoded
 from .learning.theory import Knowledge
 from .outsiders import RUN, run_outsider
@@ -23,6 +24,8 @@ class Inference(Struct, frozen=True):
 
 
 def _learn(folder: Folder) -> Behaviour:
+    with suppress(InputError):
+        return challenged_behaviour(folder)  # No evidence has come since, so there is nothing to add to it.
     workflow = folder.workflow()
     knowledge = Knowledge(workflow, inside(workflow, folder.evidence()), known_effects(folder), guess=True)
     return conclude(folder, knowledge, None)

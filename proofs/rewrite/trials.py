@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
-from .evidence import Call, Evidence, Scenario, key_of
+from .evidence import Call, Evidence, key_of
 from .experiments.drawing import Drawer
 from .fields import Field, Kind
 from .proof import Trial
@@ -13,7 +13,7 @@ from .workflow import Workflow
 
 LENGTHS = (1, 2, 3, 5, 8)
 # A fresh scenario is a recorded one with some inputs drawn again, or else wholly new.
-VARIED_SHARE, REDRAWN_SHARE = 0.6, 0.4
+VARIED_SHARE = 0.6
 SETTINGS_FOR_AN_OUTSIDER = 4
 
 
@@ -24,14 +24,6 @@ def recorded(records: Sequence[Evidence]) -> list[Trial]:
     return [Trial(calls, "recorded") for calls in longest.values()]
 
 
-def _varied(workflow: Workflow, record: Evidence, drawer: Drawer, random: Random) -> Scenario:
-    fields = workflow.fields[record.call.operation]
-    kept = [it for it in fields if it.kind is Kind.HANDLE or random.random() > REDRAWN_SHARE]
-    call = drawer.call(record.call.operation, record.history, {it.name: it.read(record.call) for it in kept})
-    # Where no probe looks, only a later call can show what this one left behind.
-    return drawer.scenario(random.randrange(3), (*record.history, call))
-
-
 def fresh(
     workflow: Workflow, rules: Sequence[Rule], records: Sequence[Evidence], count: int, random: Random
 ) -> list[Trial]:
@@ -40,9 +32,9 @@ def fresh(
     seen, trials = {key_of(record.calls) for record in records}, []
     for number in range(10 * count):
         if rules and random.random() < VARIED_SHARE:
-            calls = _varied(
-                workflow, by_id[random.choice(rules[number % len(rules)].evidence)], drawer, random
-            )
+            record = by_id[random.choice(rules[number % len(rules)].evidence)]
+            # Where no probe looks, only a later call can show what this one left behind.
+            calls = drawer.scenario(random.randrange(3), drawer.varied(record.calls))
         else:
             calls = drawer.scenario(random.choice(LENGTHS))
         if key_of(calls) not in seen and len(trials) < count:

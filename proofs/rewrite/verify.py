@@ -20,19 +20,21 @@ from . import trials
 from .behaviour import BEHAVIOUR, Behaviour, challenged_behaviour
 from .build import BUILDS
 from .comparing import Comparer
-from .evidence import Evidence
+from .evidence import Evidence, Scenario
 from .folder import GIVEN, Folder, encoded, now
 from .learning.cases import Reader
 from .outsiders import RUN, Run
 from .proof import PROOFS, TRIALS, Covered, Failure, Proof, Trial, verifier_digest, write_proof
+from .proposals import Proposal, consider
 from .recording import inside, legacy_spec
 from .rules import deciding
 from .running import CANDIDATE_SLOT, LEGACY_SLOT, opened
 from .workflow import Workflow
 
 # One failure rejects a candidate. A few more give its writer more to go on.
-MOST_FAILURES = 3
+MOST_FAILURES = 10
 HUNT_TRACES = 400
+MOST_SURPRISES = 10  # Of the inputs that the contract got wrong, those that the next challenge begins with.
 
 
 class Effort(Struct, frozen=True, kw_only=True):
@@ -59,17 +61,20 @@ def _failures(
     comparer: Comparer, chosen: Sequence[Trial], done: Callable[[Trial, list[Evidence]], None]
 ) -> Iterator[Failure]:
     """At most one for each check and operation."""
-    kinds: set[tuple[str, str]] = set()
-    repeats = 0
+    found: dict[tuple[str, str], Failure] = {}
+    failed = 0
     for trial in chosen:
         records, failure = comparer.run(trial)
         done(trial, records)
-        if failure and (kind := (failure.check, failure.calls[-1].operation)) not in kinds:
-            kinds.add(kind)
-            yield comparer.confirmed(failure)
-        repeats += bool(failure)
-        fatal = failure and failure.candidate and failure.candidate.error in ("crash", "hang")
-        if fatal or len(kinds) >= MOST_FAILURES or repeats >= 10 * MOST_FAILURES:
+        if failure is None:
+            continue
+        failed += 1
+        fatal = failure.candidate and failure.candidate.error in ("crash", "hang")  # Each takes long to show.
+        if not fatal and (failure.check, failure.calls[-1].operation) not in found:
+            failure = comparer.confirmed(failure)
+        if found.setdefault((failure.check, failure.calls[-1].operation), failure) is failure:
+            yield failure
+        if fatal or failed >= MOST_FAILURES:
             return
 
 
@@ -81,6 +86,7 @@ class _Verification:
         self.covered = Covered(rules={rule.id: 0 for rule in self.behaviour.rules})
         self.tried: list[Trial] = []
         self.failures: list[Failure] = []
+        self.surprises: list[Scenario] = []
         self.bundles: dict[str, bytes] = {}
         self._reader = Reader(self.workflow, self.records)
         self._seen = {case.key for case in self._reader.cases}
@@ -105,9 +111,9 @@ class _Verification:
             own = (rule for rule in self.behaviour.rules if rule.operation == case.record.call.operation)
             if rule := deciding(own, case.facts):
                 covered.rules[rule.id] += 1
-                covered.unpredicted += not all(
-                    it.explains(case.facts, case.fields.get(it.field)) for it in rule.then
-                )
+                if not all(it.explains(case.facts, case.fields.get(it.field)) for it in rule.then):
+                    covered.unpredicted += 1
+                    self.surprises.append(case.record.calls)
 
     def hunt(self, legacy: str, candidate: str, seed: int, seconds: float) -> None:
         self._progress("hunting")
@@ -142,9 +148,7 @@ class _Verification:
         if missed := [name for name, count in covered.rules.items() if not count]:
             yield f"No fresh input fell under {', '.join(missed)}."
         if covered.unpredicted:
-            yield f"The contract was wrong about {covered.unpredicted} fresh decisions of the legacy system."
-        if not covered.hunt_traces:
-            yield "No hunt was run."
+            yield f"The contract mispredicted {covered.unpredicted} fresh decisions. Run challenge again."
         yield from (f"{it.id} is still unknown: {it.text}" for it in self.behaviour.blocking)
 
 
@@ -192,6 +196,8 @@ def verify(
             touched = folder.restore(contents)
         touched += ["Counterfarm's own files"] * (verifier != verifier_digest())
         work.failures += [Failure("integrity", f"{name} changed while the candidate ran") for name in touched]
+        if work.surprises:
+            consider(folder, Proposal(inputs=tuple(sorted(work.surprises, key=len)[:MOST_SURPRISES])))
         place = Folder(folder.root / folder.next_numbered(PROOFS))
         place.write(TRIALS, "".join(encoded(trial, indent=None) for trial in work.tried))
         for name, data in work.bundles.items():

@@ -67,6 +67,7 @@ def test_a_client_goes_from_a_contract_to_an_exported_test(tmp_path):
                 "hunt",
                 "minimize",
                 "verify",
+                "propose_rules",
             }
             [checked] = (await answer(client, "check_contract", contract="store.yaml"))["contracts"]
             assert checked["assumptions"] == ["Keys are short."]

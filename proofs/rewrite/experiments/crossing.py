@@ -1,6 +1,7 @@
 """Picks the inputs that cross conditions in ways that no evidence has yet."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import combinations
 from random import Random
@@ -8,14 +9,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..evidence import Scenario
+from ..evidence import Call, Evidence, Scenario
 from ..fields import Field, Kind, is_number
 from ..learning.cases import Case
 from ..learning.theory import Knowledge, Theory
-from ..rules import deciding
-from .drawing import Drawer
+from ..rules import Rule, deciding
+from .drawing import REDRAWN_SHARE, Drawer
 
 CANDIDATES = 300
+ATTEMPTS = 3  # At one aim.
+EXAMPLES, TRIES_FOR_A_RULE = 8, 10
 # Within one order of magnitude of a range's end, a number counts as extreme.
 EXTREME = 10
 
@@ -37,6 +40,9 @@ class Crossing:
         inputs = {field.name for field in self._fields}
         used = (it for rule in theory.rules for it in rule.when if it.combine or it.fact not in inputs)
         self._others = list({(it.fact, it.other, it.edge or it.value): it for it in used}.values())
+        self._keys = knowledge.workflow.keys.union(*knowledge.reader.tables.keys.values())
+        self._asked = {case.key for case in theory.cases}
+        self._examples = [sorted(theory.examples(rule), key=theory.is_ambiguous) for rule in theory.rules]
         self._spoken = {word for it in knowledge.theories.values() for word in _spoken(it)}
 
     def _classes(self, field: Field, value: Any) -> tuple[Hashable, Hashable, Hashable]:
@@ -79,20 +85,41 @@ class Crossing:
             bases.setdefault(tuple(ways), case)
         return list(bases.values())
 
-    def _candidates(self) -> Iterator[Case]:
-        reader, workflow, bases = self._knowledge.reader, self._knowledge.workflow, self._bases()
-        keys = workflow.keys.union(*reader.tables.keys.values())
-        for _ in range(CANDIDATES):
-            record = self._random.choice(bases).record
-            fields = workflow.fields[self._theory.operation]
-            tied = [it for it in fields if it.kind is Kind.HANDLE or (record.history and it.name in keys)]
-            call = self._drawer.call(
-                self._theory.operation, (), {it.name: it.read(record.call) for it in tied}
-            )
-            case = reader.case(replace(record, calls=(*record.history, call)))
-            yield reader.case(replace(record, calls=(*record.history, self._on_a_moving_edge(case))))
+    def _imagined(self, record: Evidence, call: Call) -> Case:
+        """The facts that another call would meet in a record's place."""
+        return self._knowledge.reader.case(replace(record, calls=(*record.history, call)))
 
-    def _on_a_moving_edge(self, case: Case) -> Any:
+    def _redrawn(self, record: Evidence, share: float) -> Case:
+        """A call about the same thing, in the same state, with a share of its other inputs drawn again."""
+        kept = {
+            it.name: it.read(record.call)
+            for it in self._knowledge.workflow.fields[self._theory.operation]
+            if it.kind is Kind.HANDLE
+            or (record.history and it.name in self._keys)
+            or self._random.random() > share
+        }
+        case = self._imagined(record, self._drawer.call(self._theory.operation, (), kept))
+        return self._imagined(record, self._on_a_moving_edge(case))
+
+    def _example(self, rule: Rule) -> Evidence:
+        examples = self._examples[self._theory.rules.index(rule)]
+        return self._random.choice(examples[: max(EXAMPLES, len(examples) // 3)]).record
+
+    def under(self, rule: Rule) -> Scenario:
+        """A fresh scenario that a rule should decide. Blind draws seldom reach one behind many others."""
+        tries = (self._redrawn(self._example(rule), share) for share in (1, REDRAWN_SHARE) * TRIES_FOR_A_RULE)
+        under = (
+            it for it in tries if deciding(self._theory.rules, it.facts) is rule and it.key not in self._asked
+        )
+        return next((case.record.calls for case in under), ())
+
+    def _candidates(self) -> Iterator[Case]:
+        bases, choice = self._bases(), self._random.choice
+        for _ in range(CANDIDATES // 2):
+            yield self._redrawn(choice(bases).record, 1)
+            yield self._redrawn(self._example(choice(self._theory.rules)), REDRAWN_SHARE)
+
+    def _on_a_moving_edge(self, case: Case) -> Call:
         """Half the time, put an input right beside a threshold that depends on another number."""
         call, moving = case.record.call, [it for it in self._others if it.combine and it.edge]
         if not moving or self._random.random() < 0.5:
@@ -111,15 +138,18 @@ class Crossing:
         )
         return field.put(call, field.number(field.steps(value)))
 
-    def scenarios(self, most: int, given_up: set[Hashable]) -> list[Scenario]:
-        """The most telling for their cost. Their aims join `given_up`, so that none is tried twice."""
-        met = given_up.union(*map(self._aims, self._theory.cases))
-        offers = [(case.record.calls, self._aims(case) - met) for case in self._candidates()]
+    def scenarios(self, most: int, attempts: Counter[Hashable]) -> list[Scenario]:
+        """The most telling for their cost. `attempts` counts the tries at each aim, so that they end."""
+        # A fee of 0 on a tiny amount fits the rule with a fee and the rule with none, and so meets no aim.
+        telling = (case for case in self._theory.cases if not self._theory.is_ambiguous(case))
+        met = {aim for aim, count in attempts.items() if count >= ATTEMPTS}.union(*map(self._aims, telling))
+        unseen = (case for case in self._candidates() if case.key not in self._asked)
+        offers = [(case.record.calls, self._aims(case) - met) for case in unseen]
         chosen: list[Scenario] = []
         while len(chosen) < most and (offers := [offer for offer in offers if offer[1]]):
             calls, aims = max(offers, key=lambda offer: len(offer[1]) / len(offer[0]))
             chosen.append(calls)
-            given_up |= aims
+            attempts.update(aims)
             offers = [(other, theirs - aims) for other, theirs in offers]
         return chosen
 

@@ -24,6 +24,7 @@ NEGATIVE_SHARE = 0.1
 TELLING_WORD_SHARE, ODD_WORD_SHARE = 0.5, 0.1
 # Calls tell on each other only when they are about the same thing.
 SAME_KEY_SHARE = 0.8
+REDRAWN_SHARE = 0.4
 
 
 class Drawer:
@@ -109,6 +110,12 @@ class Drawer:
         return (
             self.call(operation, (), _handles(workflow, call)) if history and workflow.misfit(call) else call
         )
+
+    def varied(self, calls: Scenario) -> Scenario:
+        """The scenario with some inputs of its last call drawn again."""
+        last, fields = calls[-1], self._workflow.fields[calls[-1].operation]
+        kept = [it for it in fields if it.kind is Kind.HANDLE or self._random.random() > REDRAWN_SHARE]
+        return (*calls[:-1], self.call(last.operation, calls[:-1], {it.name: it.read(last) for it in kept}))
 
     def _bound(self, history: Scenario, handle: str) -> int:
         return sum(self._workflow.operations[call.operation].handle == handle for call in history)

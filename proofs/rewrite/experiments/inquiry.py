@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from itertools import cycle
 from random import Random
 
 from msgspec.structs import replace
@@ -29,6 +31,7 @@ REPEATS, MOST_REPEATS = 11, 30
 # The rules must predict this many fresh decisions in a row: the fewer only once a challenge has grown
 # long, since each call may be a slow one.
 FEWEST_CHECKS, MOST_CHECKS, LONG = 60, 200, 400
+CHECKS_FOR_A_RULE = 8
 
 
 class OutOfCallsError(Exception):
@@ -53,7 +56,7 @@ class Inquiry:
         self._most_calls = most_calls
         self._progress = progress
         self._done: set[Hashable] = set()
-        self._aims: dict[str, set[Hashable]] = {name: set() for name in workflow.operations}
+        self._aims: dict[str, Counter[Hashable]] = {name: Counter() for name in workflow.operations}
         self._counts: Counter[Hashable] = Counter()
         self.checks = 0
         self.knowledge = Knowledge(workflow, recorder.records, known)
@@ -224,11 +227,16 @@ class Inquiry:
     def _check(self, theories: Sequence[Theory]) -> bool:
         """Whether the rules predict enough fresh decisions in a row."""
         drawer, open_ones = self._drawer(), {theory.operation: theory for theory in theories}
+        crossings = [(Crossing(self.knowledge, it, drawer, self._random), it.rules) for it in theories]
+        turns = cycle(
+            [partial(crossing.under, rule) for crossing, rules in crossings for rule in rules] or [tuple]
+        )
+        least = max(FEWEST_CHECKS, CHECKS_FOR_A_RULE * sum(len(rules) for _, rules in crossings))
         self.checks = 0
-        for _ in range(4 * MOST_CHECKS):
-            if self.checks >= (FEWEST_CHECKS if self._recorder.calls >= LONG else MOST_CHECKS):
+        for turn in range(4 * max(least, MOST_CHECKS)):
+            if self.checks >= max(least, MOST_CHECKS * (self._recorder.calls < LONG)):
                 break
-            calls = drawer.scenario(self._random.choice(LENGTHS))
+            calls = (next(turns)() if turn % 4 else ()) or drawer.scenario(self._random.choice(LENGTHS))
             for case in () if self._recorder.find(calls) else self._run(calls, "checking"):
                 name = case.record.call.operation
                 if name not in self.knowledge.theories or (

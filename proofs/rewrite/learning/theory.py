@@ -151,6 +151,20 @@ class Theory:
         group = self._ruled[self.rules.index(rule)][2]
         return sorted((self.cases[at] for at in members(group)), key=lambda case: len(case.record.calls))
 
+    @cached_property
+    def _ambiguous(self) -> set[int]:
+        once = twice = 0
+        for behaviour in {behaviour for _, behaviour, _ in self._ruled}:
+            fitting = self.everything
+            for effect in behaviour:
+                fitting &= self.effects[effect.field].get(effect, 0)
+            once, twice = once | fitting, twice | once & fitting
+        return {id(self.cases[at]) for at in members(twice)}
+
+    def is_ambiguous(self, case: Case) -> bool:
+        """Whether rules with different effects both explain one of the cases."""
+        return id(case) in self._ambiguous
+
     def predicts(self, case: Case) -> bool:
         rule = deciding(self.rules, case.facts)
         return rule is not None and behaves(case, self._ruled[self.rules.index(rule)][1])
