@@ -13,8 +13,9 @@ from ..corpus.database import open_farm
 from ..corpus.findings import find, witness_bundle
 from ..corpus.tables import Finding, FindingState
 from ..corpus.versions import in_order
+from ..engine.bundle import Vote
 from ..reports.bounds import counted
-from ..reports.display import printable, telling_steps
+from ..reports.display import printable, show_votes, telling_steps
 from ..reports.terminal import show_bundle
 from .output import JsonOption, out, print_json, print_table
 
@@ -116,9 +117,11 @@ def show(name: Id, as_json: JsonOption = False) -> None:
     out.print(
         printable(f"It is {finding.state}, and was seen {counted(finding.sightings, 'time')}. {decision}")
     )
+    for line in show_votes([Vote(**vote) for vote in document["votes"]]):
+        out.print(printable(line))
     for event in document["history"]:
         event["at"] = f"{event['at'].astimezone():%Y-%m-%d %H:%M}"
-    for part in ("variants", "versions", "votes", "history"):
+    for part in ("variants", "versions", "history"):
         if rows := document[part]:
             out.print(f"\n{part.capitalize()}", style="bold")
             headings = [key.replace("_", " ") for key in rows[0]]

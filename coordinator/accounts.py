@@ -22,9 +22,10 @@ _ADD_TALLIES = text(f"""
 """).bindparams(bindparam("rows", type_=JSONB))
 
 # The runs of one engine share these rows and the totals. Both are written in order, so that none deadlock.
+# A name is cut to what an index can hold.
 _ADD_STATES = text("""
     INSERT INTO coverage (engine, contract, name)
-    SELECT :engine, contract, name FROM unnest(:contracts, :names) AS reached (contract, name)
+    SELECT :engine, contract, left(name, 500) FROM unnest(:contracts, :names) AS reached (contract, name)
     WHERE contract NOT IN (SELECT contract FROM totals WHERE engine = :engine AND features >= :most)
     ORDER BY contract, name
     ON CONFLICT DO NOTHING

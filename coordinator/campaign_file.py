@@ -9,7 +9,9 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
+from ..adapters.registry import resolve
 from ..adapters.spec import parse_spec
+from ..adapters.table import Form
 from ..corpus.plan import MESSAGE_KINDS, PLAN_FORMAT, AlertKind, CampaignPlan, Destination, Source
 from ..engine.bundle import digest_of
 from ..engine.catalog import built_in_contracts, find_contract
@@ -166,7 +168,9 @@ class _Reader:
             if self.folder is None and (names_in(written) or not parse_spec(written).published):
                 raise InputError("only a built-in system at a published version can be chosen here.")
             try:
-                parse_spec(expand(written))
+                spec = parse_spec(expand(written))
+                if spec.entry.form is Form.CHOICE:
+                    resolve(spec.text)  # The choices are built in, so this installs nothing.
             except InputError as error:
                 raise InputError(conceal(str(error), names_in(written))) from None
         return written.strip()

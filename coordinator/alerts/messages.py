@@ -12,7 +12,7 @@ from ...corpus.findings import find, witness_bundle
 from ...corpus.plan import AlertKind
 from ...corpus.tables import Alert, Finding
 from ...corpus.versions import in_order
-from ...engine.bundle import Bundle
+from ...engine.bundle import Bundle, Vote
 from ...engine.errors import InputError
 from ...engine.observation import Verdict
 from ...reports.display import (
@@ -20,6 +20,7 @@ from ...reports.display import (
     printable,
     replay_command,
     show_observation,
+    show_votes,
     shrinkage,
     telling_steps,
 )
@@ -68,9 +69,8 @@ def _previous_version(finding: Finding) -> str:
 
 
 def _votes(finding: Finding) -> str:
-    words = {"reference": "agrees with the reference", "target": "agrees with the target"}
-    votes = (f"{vote.system} {words.get(vote.sides_with, 'gives a third answer')}" for vote in finding.votes)
-    return inert("; ".join(votes)) or "no votes"
+    votes = [Vote(vote.system, vote.sides_with) for vote in finding.votes]
+    return " ".join(map(inert, show_votes(votes))) or "no votes"
 
 
 def _witness(bundle: Bundle) -> list[str]:

@@ -29,6 +29,7 @@ def read(tmp_path, text):
         ('notify: ["${NO_SUCH_VARIABLE}"]', "is not set"),
         ("notify: [https-ish]", "not an Apprise URL"),
         ("reference: sqllite", 'unknown target "sqllite"'),
+        ("reference: mutant:stale-cash", "unknown mutant"),
         ("contracts: [crudd]", "unknown contract"),
         ("seeds: 5..5", "bad seeds"),
         ("prepare: make", "needs a repository"),
