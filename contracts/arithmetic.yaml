@@ -4,6 +4,7 @@ invariant: >-
 assumptions:
   - Division by zero gives NULL. On Postgres and DuckDB it is spelled so that it does.
   - An integer that overflows may become a real on one side and an error on the other.
+weight: 2
 semantics: [sqlite, portable]
 requires: [add, divide]
 generate:

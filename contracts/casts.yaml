@@ -5,6 +5,7 @@ assumptions:
   - How many digits a real shows as text is left open, since SQLite's releases differ on it.
   - Between dialects, only conversions that both define alike are tried.
   - An overflow or a malformed value may raise an error on one side only, by the order of evaluation.
+weight: 2
 semantics: [sqlite, portable]
 requires: [cast_integer]
 generate:

@@ -5,7 +5,7 @@ assumptions:
   - One client, and no explicit transaction.
   - Rows come in any order unless ORDER BY gives a total one.
   - A column that must be unique changes in one row at a time.
-weight: 2
+weight: 3
 semantics: [sqlite, portable]
 requires: [update, delete, primary_key]
 generate:

@@ -5,6 +5,7 @@ assumptions:
   - No expression reads the clock or the local time zone.
   - Only modifiers and formats that SQLite 3.40 has are used.
   - An overflow or a malformed value may raise an error on one side only, by the order of evaluation.
+weight: 2
 semantics: [sqlite]
 requires: [datetime]
 generate:

@@ -5,6 +5,7 @@ invariant: >-
 assumptions:
   - Functions whose number of arguments SQLite has changed are called only in their oldest forms.
   - An overflow or a malformed value may raise an error on one side only, by the order of evaluation.
+weight: 2
 semantics: [sqlite]
 requires: [ifnull]
 generate:

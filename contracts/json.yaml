@@ -4,6 +4,7 @@ invariant: >-
 assumptions:
   - Documents are standard JSON, with no JSON5 and no JSONB.
   - An overflow or a malformed value may raise an error on one side only, by the order of evaluation.
+weight: 2
 semantics: [sqlite]
 requires: [json_extract]
 generate:

@@ -7,7 +7,7 @@ assumptions:
   - Columns hold integers that a JavaScript number can hold, or text, and writes name their rows by key.
   - NULL sorts first unless the query says otherwise, and text sorts by its code points.
   - No text holds a capital letter beyond ASCII, since engines fold those in their own ways.
-weight: 3
+weight: 6
 semantics: [live]
 requires: [watch]
 generate:

@@ -4,6 +4,7 @@ invariant: >-
 assumptions:
   - LIKE ignores the case of ASCII letters only. On Postgres it is spelled so that it does.
   - Blobs are not matched, since SQLite's builds differ on them.
+weight: 2
 semantics: [sqlite, portable, live]
 requires: [like]
 generate:

@@ -7,6 +7,7 @@ assumptions:
   - A client keeps one row for each id, however many ways the rule reaches it.
   - Columns have no declared type, so no comparison converts a value.
   - A malformed document may raise an error on one side only, by the order of evaluation.
+weight: 2
 semantics: [sqlite]
 requires: [user_id, in_query]
 generate:

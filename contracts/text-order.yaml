@@ -5,6 +5,7 @@ invariant: >-
 assumptions:
   - No locale. On Postgres, text has the collation "C".
   - NULL sorts first, and last when the order is descending.
+weight: 2
 semantics: [sqlite, portable, live]
 requires: [less]
 generate:

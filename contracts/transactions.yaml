@@ -6,7 +6,7 @@ assumptions:
   - One client, so nothing is claimed about isolation or durability.
   - A failed statement undoes only itself. On Postgres, a savepoint around each statement makes that so.
   - Constraints are checked at the end of each statement, never deferred.
-weight: 3
+weight: 5
 semantics: [sqlite, portable]
 requires: [begin, rollback, update, delete, primary_key]
 generate:

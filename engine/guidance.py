@@ -24,8 +24,6 @@ IN_THE_WAY = 0.15
 YIELD_HALF_LIFE = 300
 # A new finding is the point of the search; new states are only a sign that one may come.
 STATES_PER_FINDING = 100
-# However a contract yields, its share moves by no more than this factor either way.
-MOST_SHIFT = 3.0
 # Bounds the snapshot. Past it, a contract's new states are no longer remembered.
 MOST_STATES = 200_000
 MOST_SUSPECTS = 2000
@@ -38,9 +36,10 @@ FAVOURED = 12
 
 
 class Yield(Struct, frozen=True):
-    """Both fade with age."""
+    """All fade with age. `news` counts states and findings together."""
 
     news: float = 0.0
+    findings: float = 0.0
     traces: float = 0.0
 
 
@@ -61,14 +60,12 @@ class Snapshot(Struct, frozen=True):
         return replace(self, seen={})
 
     def shares(self, contracts: Sequence[Contract]) -> list[float]:
-        """Each contract's share of the seeds: its weight, moved toward those that still yield."""
-        known = {name: (1 + past.news) / (1 + past.traces) for name, past in self.yields.items()}
-        rates = [known.get(contract.name) for contract in contracts]
-        if None in rates:
-            return [contract.weight for contract in contracts]
-        mean = sum(rate or 0 for rate in rates) / len(rates)
-        shifts = (min(MOST_SHIFT, max(1 / MOST_SHIFT, (rate or 0) / mean)) for rate in rates)
-        return [contract.weight * shift for contract, shift in zip(contracts, shifts, strict=True)]
+        """Each contract's share of the seeds: its weight, up to doubled while it gives new findings.
+
+        New states move no seeds. Small contracts soon have none left, and most of their bugs lie in values.
+        """
+        recent = (self.yields.get(contract.name, Yield()).findings for contract in contracts)
+        return [it.weight * (1 + found / (found + 2)) for it, found in zip(contracts, recent, strict=True)]
 
     def steer(self, palette: Palette, random: Random) -> Palette:
         """The palette for one trace: most lack one thing that each frequent known bug needs."""
@@ -126,7 +123,11 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
             companions[name] = dict(met + Counter(companions.get(name, {})))
         past, fade = yields.get(name, Yield()), 0.5 ** (tally.traces / YIELD_HALF_LIFE)
         news = len(fresh) + STATES_PER_FINDING * new_findings[name]
-        yields[name] = Yield(past.news * fade + news, past.traces * fade + tally.traces)
+        yields[name] = Yield(
+            past.news * fade + news,
+            past.findings * fade + new_findings[name],
+            past.traces * fade + tally.traces,
+        )
 
     shrunk = dict(Counter(snapshot.shrunk) + report.shrunk)
     fruitful = dict(Counter(snapshot.fruitful) + report.fruitful)

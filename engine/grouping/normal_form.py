@@ -4,14 +4,20 @@ from ..bench import Trial
 from ..lab import Accept, Lab, same_symptom
 from ..observation import Kind
 from ..relational.simplifying import PASSES, PRUNING
+from ..relational.simplifying.clauses import drop_matching_outputs, weaken_constructs
+from ..relational.simplifying.expressions import constants_for_expressions
 from ..symptom import INFINITE, symptom_of
+from ..trace import Trace
+from ..tree import walk
 from .isolation import isolated_expression, lone_expression, with_folded_constants, with_folded_operand
 from .manner import is_wrong_data, pattern_of
 from .nudges import nudges
-from .skeleton import features_of
+from .skeleton import feature_of, features_of
 
-# Each nudge that still fails costs a whole shrink.
-MOST_NUDGES = 6
+# Each nudge that still fails costs a shrink.
+MOST_NUDGES = 8
+# The passes that can rid a trace of a feature.
+_SHEDDING = (*PRUNING, drop_matching_outputs, constants_for_expressions, weaken_constructs)
 # A sync rule's witness must go on showing that a row is withheld, or sent to the wrong user.
 _WHO_RECEIVES = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS)
 
@@ -35,16 +41,28 @@ def _as_expression(lab: Lab, trial: Trial) -> Trial | None:
     return best
 
 
+def _is_plainer(trace: Trace, than: Trace) -> bool:
+    """Whether it has only features that the other has, and fewer of them or fewer uses of them."""
+
+    def uses(trace: Trace) -> int:
+        return sum(bool(feature_of(part)) for root in trace.nodes for part in walk(root))
+
+    ours, theirs = features_of(trace), features_of(than)
+    return ours < theirs or (ours == theirs and uses(trace) < uses(than))
+
+
 def _with_fewer_features(lab: Lab, trial: Trial) -> Trial | None:
-    """A nudge counts only if it ends with fewer of the same features, so it leads to no unrelated bug."""
-    features = features_of(trial.plan.trace)
-    tried = {trial.plan.trace}
+    """A nudge counts only if it ends plainer, so it leads to no unrelated bug."""
+    trace = trial.plan.trace
+    tried = {trace}
     shrinks = 0
-    for nudge in nudges(lab, trial) if features else ():
+    for nudge in nudges(lab, trial) if features_of(trace) else ():
         if nudge not in tried and (moved := lab.first_failing([nudge], is_wrong_data)):
-            moved = lab.simplified(moved, is_wrong_data, PASSES)
-            if features_of(moved.plan.trace) < features:
-                return moved
+            moved = lab.simplified(moved, is_wrong_data, _SHEDDING)
+            if _is_plainer(moved.plan.trace, trace):
+                moved = lab.simplified(moved, is_wrong_data, PASSES)
+                if _is_plainer(moved.plan.trace, trace):
+                    return moved
             if (shrinks := shrinks + 1) == MOST_NUDGES:
                 break
         tried.add(nudge)

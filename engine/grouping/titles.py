@@ -46,6 +46,7 @@ _EFFECTS = {
     Kind.CRASH: "crashes",
     Kind.HANG: "hangs",
 }
+_NOT_DATA = ("key", "modifier", "path", "format", "date_format", "date")
 MOST_OF_MESSAGE = 120
 _NOUNS = {"integer": "an integer", "real": "a real", "text": "text", "blob": "a blob", "boolean": "a boolean"}
 _SIGNS = {
@@ -74,7 +75,10 @@ def _listed(names: Sequence[str]) -> str:
 
 def _odd_value(trace: Trace, expression: Node | None) -> str:
     constants = [
-        part for root in trace.nodes for part in walk(root) if part.kind in SCALARS and part.type != "key"
+        part
+        for root in trace.nodes
+        for part in walk(root)
+        if part.kind in SCALARS and part.type not in _NOT_DATA
     ]
     classes = {name for constant in constants for name in value_classes(value_of(constant))}
     if phrase := next((phrase for name, phrase in _VALUES.items() if name in classes), ""):

@@ -124,7 +124,7 @@ def _sound_query(query: Node, keyed: set[str]) -> bool:
     order = query.child("order_by")
     if order and not all(_is_term(term.children[0]) for term in order.children):
         return False
-    if order and _keyed_tables(query, order) and not by_keys(order):
+    if order and _keyed_tables(query, order) and not (by_keys(order) or _ordered_by_outputs(query, order)):
         return False
     limited = query.child("limit") or query.child("offset")
     if limited and not (order and query.child("limit")):

@@ -13,11 +13,13 @@ PALETTE = Palette("sqlite", frozenset())
 CRUD, QUERIES = find_contract("crud"), find_contract("queries")
 
 
-def test_seeds_move_toward_the_contract_that_still_reaches_new_states():
-    tallies = {"crud": Tally(traces=50), "queries": Tally(traces=50)}
-    report = Report(tallies=tallies, features={"crud": {str(number) for number in range(500)}})
-    before, after = Snapshot().shares([CRUD, QUERIES]), advance(Snapshot(), report).shares([CRUD, QUERIES])
-    assert after[0] / after[1] > 3 * before[0] / before[1]
+def test_seeds_move_toward_the_contract_that_gives_findings_and_then_back():
+    with open_bench("sqlite", "mutant:lost-upsert") as bench:
+        found = advance(Snapshot(), search(bench, [CRUD], range(3), Snapshot()))
+    dry = advance(found, Report(tallies={"crud": Tally(traces=3000)}))
+    usual, raised, later = (it.shares([CRUD, QUERIES]) for it in (Snapshot(), found, dry))
+    assert raised[0] > 1.3 * usual[0] > 1.2 * later[0]
+    assert raised[1] == usual[1]
 
 
 def test_constructs_that_have_met_few_others_are_favoured():

@@ -4,12 +4,20 @@ from .clauses import drop_clauses, drop_matching_outputs, weaken_constructs
 from .expressions import constants_for_expressions, hoist_operands
 from .names import drop_aliases, drop_labels, first_names
 from .queries import drop_sources, flatten_derived, hoist_queries, inline_views
-from .tables import drop_columns, fold_updates, merge_inserts, merge_tables
+from .tables import drop_columns, fold_alters, fold_updates, merge_inserts, merge_tables
 from .values import plainer_constants
 from .watches import first_handles, plain_queries_for_watches
 
 # These only take things away, so they cannot turn one bug's witness into another's.
-PRUNING = (hoist_queries, drop_clauses, hoist_operands, drop_sources, inline_views, flatten_derived)
+PRUNING = (
+    hoist_queries,
+    drop_clauses,
+    hoist_operands,
+    drop_sources,
+    inline_views,
+    flatten_derived,
+    fold_alters,
+)
 PASSES = (
     plain_queries_for_watches,
     *PRUNING,

@@ -8,10 +8,8 @@ from ...trace import Trace
 from ...tree import Node, rewrite, walk
 from ..definitions import COLUMN_NAMES, TABLE_NAMES
 from ..draft import ALIASES
-from .places import everywhere, places, swapped
-from .tables import renamed_table
-
-_NAMING_A_COLUMN = ("column", "definition", "assign", "using", "do_update")
+from .places import places, swapped
+from .tables import renamed_column, renamed_table
 
 
 def drop_labels(trace: Trace) -> Iterator[Trace]:
@@ -70,16 +68,6 @@ def drop_aliases(trace: Trace) -> Iterator[Trace]:
                     )
 
 
-def _renamed_column(trace: Trace, old: str, new: str) -> Trace:
-    def change(node: Node) -> Node:
-        owner, dot, name = str(node.value).rpartition(".")
-        return (
-            replace(node, value=owner + dot + new) if node.kind in _NAMING_A_COLUMN and name == old else node
-        )
-
-    return everywhere(trace, change)
-
-
 def first_names(trace: Trace) -> Iterator[Trace]:
     """The names that are left move up to the first of their kind, so that one bug has one spelling."""
     parts = [part for root in trace.nodes for part in walk(root)]
@@ -88,9 +76,7 @@ def first_names(trace: Trace) -> Iterator[Trace]:
     for free in (name for name in TABLE_NAMES if name not in tables):
         yield from (renamed_table(trace, old, free) for old in sorted(tables) if old in tuple(TABLE_NAMES))
     for free in (name for name in COLUMN_NAMES if name not in columns):
-        yield from (
-            _renamed_column(trace, old, free) for old in sorted(columns) if old in tuple(COLUMN_NAMES)
-        )
+        yield from (renamed_column(trace, old, free) for old in sorted(columns) if old in tuple(COLUMN_NAMES))
     for part in parts:
         if part.kind in ("create_index", "create_unique_index", "create_view", "create_trigger", "savepoint"):
             first = f"{str(part.value)[0]}1"

@@ -32,6 +32,8 @@ def hoist_queries(trace: Trace) -> Iterator[Trace]:
         node = place.node
         if node.kind in queries and place.path and place.index == last and not place.root.binds:
             yield trace.with_node(last, node)
+        if node.kind == "sorted_compound" and (arm := node.children[0]).kind == "select":
+            yield place.replaced(arm.with_children((*arm.children, *node.children[1:])))
         if node.kind in queries and node.kind != "select":
             yield from (place.replaced(arm) for arm in node.children if arm.kind in queries)
         if not place.path and place.index == last and node.kind.startswith(("update", "delete")):

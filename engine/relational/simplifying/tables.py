@@ -8,6 +8,8 @@ from ...trace import Trace
 from ...tree import SCALARS, Node, literal, put, walk
 from .places import everywhere, fits, without
 
+_NAMING_A_COLUMN = ("column", "definition", "assign", "using", "do_update")
+
 
 def _without_column(root: Node, table: object, column: object) -> Node:
     names, values = root.child("names"), root.child("values")
@@ -105,3 +107,27 @@ def renamed_table(trace: Trace, old: object, new: str | int | None) -> Trace:
         return replace(node, value=new) if node.value == old and not node.type else node
 
     return everywhere(trace, change)
+
+
+def renamed_column(trace: Trace, old: str, new: str) -> Trace:
+    def change(node: Node) -> Node:
+        owner, dot, name = str(node.value).rpartition(".")
+        return (
+            replace(node, value=owner + dot + new) if node.kind in _NAMING_A_COLUMN and name == old else node
+        )
+
+    return everywhere(trace, change)
+
+
+def fold_alters(trace: Trace) -> Iterator[Trace]:
+    """A table that has from the start the column, or the name, that ALTER TABLE would give it."""
+    for index, change in enumerate(trace.nodes):
+        if change.kind == "rename_column":
+            old, new = (str(column.value) for column in change.children)
+            yield renamed_column(trace.with_node(index, None), new, old)
+        for at, table in enumerate(trace.schema) if change.kind == "add_column" else ():
+            if table.value == change.value:
+                parts = table.children[0].children
+                columns = [part for part in parts if part.kind == "definition"]
+                wider = table.children[0].with_children((*columns, *change.children, *parts[len(columns) :]))
+                yield trace.with_node(index, None).with_node(at, put(table, (0,), wider))
