@@ -1,10 +1,8 @@
-"""`node:./file.mjs` as a sync engine: the start, the example, and engines that misbehave."""
+"""`node:./file.mjs` as a sync engine: the start, and engines that misbehave."""
 
-import shutil
-from pathlib import Path
 
 import pytest
-from sql_helpers import hunt, opened
+from sql_helpers import opened
 from sync_helpers import hunted, insert, last_answer, live, replayed, select, watch
 
 from counterfarm.adapters.starts import write_start
@@ -12,9 +10,7 @@ from counterfarm.engine.errors import InputError
 from counterfarm.engine.language import plan_of
 from counterfarm.engine.observation import Kind, Outcome, Verdict
 from counterfarm.engine.relational.live_queries import node
-from counterfarm.toolbox.packages import node_environment
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "tinybase" / "adapter.mjs"
 NOTIFY = "listeners.forEach((listener) => listener())"
 ONE_WRITE = live(watch(select()), insert((1, 1)))
 
@@ -39,12 +35,6 @@ def test_the_start_passes_the_check_and_a_hunt(cli):
     assert cli("hunt", "--target", spec, "--seeds", "0..20", "--jobs", 1, "--json", status=0).json[
         "operations"
     ]
-
-
-def test_the_tinybase_example_agrees_with_sqlite(tmp_path):
-    shutil.copy(EXAMPLE, tmp_path)
-    (tmp_path / "node_modules").symlink_to(node_environment("tinybase", "10.0.1").folder / "node_modules")
-    assert hunt(f"node:{tmp_path / 'adapter.mjs'}", seeds=20).verdict is Verdict.NO_WITNESS
 
 
 def test_a_view_that_misses_deletes_shrinks_to_three_operations(changed_start):

@@ -85,6 +85,12 @@ def _with_value(trace: Trace, old: Node, new: Node) -> Trace:
     )
 
 
+def _with_character(trace: Trace, old: str, new: str) -> Trace:
+    return everywhere(
+        trace, lambda it: literal(str(it.value).replace(old, new), it.type) if it.kind == "text" else it
+    )
+
+
 def plainer_constants(trace: Trace) -> Iterator[Trace]:
     """Each constant is tried wherever it stands at once, since a predicate must still match its row."""
     any_type = trace.semantics == "sqlite"
@@ -92,6 +98,11 @@ def plainer_constants(trace: Trace) -> Iterator[Trace]:
     for old in dict.fromkeys(place.node for place in constants):
         for value in _plainer(old, any_type):
             yield _with_value(trace, old, literal(value))
+    # A text and the pattern that matches it must lose a character together.
+    texts = {str(place.node.value) for place in constants if place.node.kind == "text"}
+    for character in sorted(set("".join(texts))):
+        if sum(character in text for text in texts) > 1:
+            yield from (_with_character(trace, character, new) for new in ("", "a"))
     for place in constants:
         for value in _plainer(place.node, any_type):
             yield place.replaced(literal(value, place.node.type))
