@@ -37,9 +37,11 @@ def fresh(
             calls = drawer.scenario(random.randrange(3), drawer.varied(record.calls))
         else:
             calls = drawer.scenario(random.choice(LENGTHS))
-        if key_of(calls) not in seen and len(trials) < count:
-            seen.add(key_of(calls))
+        if (key := key_of(calls)) not in seen:
+            seen.add(key)
             trials.append(Trial(calls, "fresh"))
+        if len(trials) == count:
+            break
     return trials
 
 

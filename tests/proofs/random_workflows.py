@@ -2,6 +2,7 @@
 
 import json
 import operator
+from itertools import product
 from random import Random
 
 TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
@@ -42,7 +43,7 @@ def decide(rules, given):
 
 
 class RandomWorkflow:
-    def __init__(self, seed):
+    def __init__(self, seed, most_conditions=2):
         self._random = random = Random(seed)
         names = random.sample(NAMES, random.randint(3, 4))
         self.numbers = {
@@ -58,7 +59,9 @@ class RandomWorkflow:
             (
                 [
                     self._condition(name)
-                    for name in random.sample(names, random.randint(1, 2) * (it != outcomes[-1]))
+                    for name in random.sample(
+                        names, random.randint(1, most_conditions) * (it != outcomes[-1])
+                    )
                 ],
                 it,
                 0 if it == "refused" else random.choice([0, 1, -2, *self.numbers]),
@@ -96,3 +99,20 @@ class RandomWorkflow:
             steps = {0, most * scale, *(edge + offset for edge in edges for offset in (-1, 0, 1))}
             values[name] = [self._number(name, it) for it in sorted(steps)]
         return values
+
+    def wrong_decisions(self, rules):
+        """The combinations of telling values at which learned rules and the true ones part."""
+        from counterfarm.proofs.rewrite.rules import deciding  # The class's own process has no use for it.
+
+        values, wrong = self.telling_values(), []
+        for combination in product(*values.values()):
+            facts = dict(zip(values, combination, strict=True)) | {"state.total": 7}
+            outcome, change = decide(self.rules, facts)
+            fields = {"error": "PermissionError"} if outcome == "refused" else {"result": outcome}
+            fields |= {"state.total": 7 + change}
+            rule = deciding(rules, facts)
+            effects = {effect.field: effect for effect in rule.then} if rule else {}
+            unnamed = [name for name in fields if name not in effects and fields[name] != facts.get(name)]
+            if unnamed or not all(it.explains(facts, fields.get(name)) for name, it in effects.items()):
+                wrong.append(facts)
+        return wrong

@@ -1,12 +1,11 @@
 """What Observe, Infer and Challenge make of workflows of many shapes."""
 
 import textwrap
-from itertools import product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_workflows import RandomWorkflow, decide
+from random_workflows import RandomWorkflow
 
 from counterfarm.proofs.rewrite.challenge import challenge
 from counterfarm.proofs.rewrite.experiments.bisecting import bisect
@@ -28,20 +27,6 @@ def legacy_class(tmp_path, body):
     return f"python:{tmp_path / 'old.py'}:Old"
 
 
-def wrong_decisions(workflow, rules):
-    values = workflow.telling_values()
-    for combination in product(*values.values()):
-        facts = dict(zip(values, combination, strict=True)) | {"state.total": 7}
-        outcome, change = decide(workflow.rules, facts)
-        fields = {"error": "PermissionError"} if outcome == "refused" else {"result": outcome}
-        fields |= {"state.total": 7 + change}
-        effects = {effect.field: effect for effect in deciding(rules, facts).then}
-        if not all(it.explains(facts, fields.get(name)) for name, it in effects.items()) or (
-            change and "state.total" not in effects
-        ):
-            yield facts
-
-
 @pytest.mark.parametrize("seed", range(6))
 def test_a_random_rule_set_is_learned_exactly(tmp_path, seed):
     workflow = RandomWorkflow(seed)
@@ -49,7 +34,7 @@ def test_a_random_rule_set_is_learned_exactly(tmp_path, seed):
 
     assert done.behaviour.unknowns == ()
     assert {rule.standing for rule in done.behaviour.rules} == {Standing.CONFIRMED}
-    assert list(wrong_decisions(workflow, done.behaviour.rules)) == []
+    assert workflow.wrong_decisions(done.behaviour.rules) == []
     assert done.legacy_calls < 500
 
 

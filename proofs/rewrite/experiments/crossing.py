@@ -99,7 +99,8 @@ class Crossing:
             or self._random.random() > share
         }
         case = self._imagined(record, self._drawer.call(self._theory.operation, (), kept))
-        return self._imagined(record, self._on_a_moving_edge(case))
+        moved = self._on_a_moving_edge(case)
+        return case if moved is case.record.call else self._imagined(record, moved)
 
     def _example(self, rule: Rule) -> Evidence:
         examples = self._examples[self._theory.rules.index(rule)]

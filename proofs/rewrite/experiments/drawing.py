@@ -9,6 +9,7 @@ from typing import Any
 
 from ....engine.calls.declarations import handle_in
 from ....engine.calls.pools import pool_of
+from ....engine.calls.schemas import fits
 from ....engine.calls.shapes import Memory, shape_of
 from ....engine.tree import value_of
 from ..evidence import Call, Scenario
@@ -93,7 +94,9 @@ class Drawer:
         """`kept` gives the values of some fields."""
         workflow, random, call = self._workflow, self._random, Call(operation)
         for field in workflow.fields[operation]:
-            earlier = [it.arguments[field.name] for it in history if field.name in it.arguments]
+            named = (it.arguments[field.name] for it in history if field.name in it.arguments)
+            # Another operation may allow other values under the same name.
+            earlier = [it for it in named if _names_a_thing(workflow, field) and fits(field.schema, it)]
             if kept and field.name in kept:
                 value = kept[field.name]
             elif field.kind is Kind.HANDLE:
@@ -101,15 +104,12 @@ class Drawer:
                 value = (
                     {"earlier": random.choice((1, random.randint(1, bound)))} if bound else field.blanks[-1]
                 )
-            elif earlier and _names_a_thing(workflow, field) and random.random() < SAME_KEY_SHARE:
+            elif earlier and random.random() < SAME_KEY_SHARE:
                 value = random.choice(earlier)
             else:
                 value = self.value(operation, field)
             call = field.put(call, value)
-        # Another operation may allow other values under the same name.
-        return (
-            self.call(operation, (), _handles(workflow, call)) if history and workflow.misfit(call) else call
-        )
+        return call
 
     def varied(self, calls: Scenario) -> Scenario:
         """The scenario with some inputs of its last call drawn again."""
@@ -136,11 +136,7 @@ class Drawer:
         return history
 
 
-def _handles(workflow: Workflow, call: Call) -> dict[str, Any]:
-    return {it.name: it.read(call) for it in workflow.fields[call.operation] if it.kind is Kind.HANDLE}
-
-
 def _names_a_thing(workflow: Workflow, field: Field) -> bool:
-    return field.name in workflow.keys or (
-        field.kind is not Kind.CHOICE and field.name.lower().endswith("_id")
+    return field.kind is not Kind.HANDLE and (
+        field.name in workflow.keys or field.name.lower().endswith("_id")
     )
