@@ -37,10 +37,9 @@ def _cell(value: Any, comparison: Comparison) -> Any:
     if isinstance(value, bool):
         return int(value)
     if isinstance(value, float) and math.isfinite(value):
-        if comparison.picks and value.is_integer():
-            return int(value)
         # SQL has one zero, whatever sign the driver hands over.
-        return float(f"{value:.{SIGNIFICANT_DIGITS}g}") + 0.0 if comparison.approximate else value + 0.0
+        value = (float(f"{value:.{SIGNIFICANT_DIGITS}g}") if comparison.approximate else value) + 0.0
+        return int(value) if comparison.picks and value.is_integer() else value
     if isinstance(value, str) and comparison.picks:
         return value.lower().rstrip(" ")
     return value

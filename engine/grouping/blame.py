@@ -216,7 +216,7 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
             (cause,) if cause else (mismatch.kind, *(features[:TELLING_FEATURES] or history(trace)[-1:])),
         )
     if refused := _failed_on_both(trial):
-        return Blame(Culprit.REFUSAL, (refused.kind,))
+        return Blame(Culprit.REFUSAL, (refused.kind.partition("_or_")[0],))
     expression = lone_expression(trace)
     kinds = {expression.kind} if expression else {part.kind for root in trace.nodes for part in walk(root)}
     if trace.semantics in ("sqlite", "portable") and (comparison := _comparison(lab, trace, kinds)):

@@ -99,7 +99,7 @@ def predicate(draft: Draft, scope: Scope, depth: int) -> Node:
             return draft.pick(scope.by_type["bool"])
         if scope.subquery and (nested := scope.subquery("bool")):
             return nested
-        if depth > 0 and draft.maybe("row_value", 0.12) and (compared := _row_comparison(draft, scope)):
+        if depth > 0 and draft.maybe("row_value", 0.2) and (compared := _row_comparison(draft, scope)):
             return compared
     for _ in range(4):
         form = draw_form(draft, "bool")
@@ -120,14 +120,28 @@ def constant_truth(draft: Draft) -> Node:
     return Node("integer", "int", truth)
 
 
+def row_value(draft: Draft, scope: Scope) -> Node:
+    """Two values, most often those that an index starts with."""
+    if "row" in scope.by_type and draft.roll() < 0.7:
+        return Node("row_value", "", None, draft.pick(scope.by_type["row"]).children)
+    values = (expression(draft, some_type(draft, scope), scope, -1, 0.9) for _ in range(2))
+    return Node("row_value", "", None, tuple(values))
+
+
 def _row_comparison(draft: Draft, scope: Scope) -> Node | None:
-    types = [some_type(draft, scope) for _ in range(2)]
-    rows = tuple(
-        Node("row_value", "", None, tuple(expression(draft, type, scope, 0, columns) for type in types))
-        for columns in (0.9, 0.3)
-    )
-    comparison = draft.one_of(ROW_COMPARISONS)
-    return Node(comparison, "bool", None, rows) if comparison else None
+    left = row_value(draft, scope)
+
+    def alike(kind: str, columns: float) -> Node:
+        return Node(
+            kind, "", None, tuple(expression(draft, it.type, scope, -1, columns) for it in left.children)
+        )
+
+    comparison = draft.one_of((*ROW_COMPARISONS, "in_query", "in_query", "not_in_query"))
+    if comparison in ROW_COMPARISONS:
+        return Node(comparison, "bool", None, (left, alike("row_value", 0.3)))
+    rows = Node("values", "", None, tuple(alike("row", 0) for _ in range(draft.pick((1, 2, 3)))))
+    # A list of rows is a subquery, which the schema may not hold.
+    return Node(comparison, "bool", None, (left, rows)) if comparison and scope.subquery else None
 
 
 def applied(draft: Draft, form: Form, type: str, scope: Scope, depth: int) -> Node:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ..tree import Node
 from .draft import Draft
-from .expressions import expression, predicate, some_depth, some_type
+from .expressions import expression, predicate, row_value, some_depth, some_type
 from .relations import Table, View
 from .scope import EMPTY, Scope, Term
 from .selects import (
@@ -165,20 +165,18 @@ class Queries:
         outer_or_not = outer if draft.roll() < 0.7 else EMPTY
         if kind in ("exists", "not_exists"):
             return Node(kind, "bool", None, (self.query([""], nested=True, outer=outer_or_not).node,))
-        types = [
-            some_type(draft, outer) for _ in range(1 + (kind in TESTS and draft.maybe("row_value", 0.15)))
-        ]
-        left = tuple(expression(draft, type, outer, int(draft.roll() < 0.2), 0.9) for type in types)
+        if kind in TESTS and draft.maybe("row_value", 0.25):
+            left = row_value(draft, outer)
+            types = [value.type for value in left.children]
+        else:
+            types = [some_type(draft, outer)]
+            left = expression(draft, types[0], outer, int(draft.roll() < 0.2), 0.9)
         if kind == "scalar_query":
-            scalar, comparison = (
-                self._scalar(types[0], outer),
-                draft.one_of(("equal", "less", "at_least", "is")),
-            )
-            return Node(comparison, "bool", None, (*left, scalar)) if scalar and comparison else None
+            scalar = self._scalar(types[0], outer)
+            comparison = draft.one_of(("equal", "less", "at_least", "is"))
+            return Node(comparison, "bool", None, (left, scalar)) if scalar and comparison else None
         inner = self.query(types, nested=True, outer=outer if draft.roll() < 0.35 else EMPTY)
-        return Node(
-            kind, "bool", None, (Node("row_value", "", None, left) if left[1:] else left[0], inner.node)
-        )
+        return Node(kind, "bool", None, (left, inner.node))
 
     def _scalar(self, type: str, outer: Scope) -> Node | None:
         """A query with at most one row: an aggregate, or the first row in a total order."""

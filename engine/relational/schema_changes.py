@@ -1,6 +1,6 @@
 """The operations that change the schema in mid-trace."""
 
-from ..tree import Node
+from ..tree import Node, walk
 from .definitions import LOG, pin, plain_column
 from .draft import Draft
 from .expressions import expression, has_column, predicate, some_type, sort_term
@@ -38,6 +38,9 @@ def index(draft: Draft) -> Node | None:
     scope = Scope([term for term in table.scope().terms if term.declared])
     terms = dict.fromkeys(_index_term(draft, table, scope) for _ in range(draft.pick((1, 1, 2, 2, 3))))
     parts = [Node("index_on", "", table.name, tuple(terms))]
+    leading = tuple(next(part for part in walk(term) if part.type) for term in terms)[:2]
+    if leading[1:]:
+        table.indexed.append(Node("row_value", "row", None, leading))
     if draft.maybe("index_where", 0.3) and has_column(condition := predicate(draft, scope, 1)):
         parts.append(Node("index_where", "", None, (condition,)))
         table.indexed.append(condition)
@@ -48,7 +51,7 @@ def index(draft: Draft) -> Node | None:
     if kind == "create_unique_index":
         computed = any(column.generated and column.name in names for column in table.columns)
         table.guarded |= {column.name for column in table.columns} if computed else names
-    del table.indexed[:-3]
+    del table.indexed[:-4]
     table.changed()
     draft.indexes.append((name, table))
     return node

@@ -33,7 +33,7 @@ class Scope:
         self.terms = terms
         self.keys = keys
         self.subquery: Subquery | None = None
-        self.values = [term for term in terms if term.node.type != "bool"]
+        self.values = [term for term in terms if term.node.type not in ("bool", "row")]
         self.by_type: dict[str, list[Node]] = {}
         for term in terms:
             node = term.node

@@ -32,6 +32,7 @@ def error(name, message=""):
         (rows([1, 0.0]), rows([True, -0.0]), Comparison(), None),
         (rows([0.1 + 0.2]), rows([0.3]), Comparison(), Kind.VALUE_DRIFT),
         (rows([0.1 + 0.2]), rows([0.3]), Comparison(approximate=True), None),
+        (rows([2.702159776422298e16]), rows([2.7021597764222976e16]), Comparison(False, True, True), None),
         (rows([0.3001]), rows([0.3]), Comparison(approximate=True), Kind.VALUE_DRIFT),
         (error("constraint", "one wording"), error("constraint", "another"), Comparison(), None),
         (error("constraint"), error("invalid"), Comparison(), Kind.ERROR_ASYMMETRY),

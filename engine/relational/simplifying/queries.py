@@ -32,6 +32,10 @@ def hoist_queries(trace: Trace) -> Iterator[Trace]:
         node = place.node
         if node.kind in queries and place.path and place.index == last and not place.root.binds:
             yield trace.with_node(last, node)
+        if node.kind == "insert_query" and len(node.children[0].children) == 1:
+            yield place.replaced(
+                Node("values", "", None, (Node("row", "", None, outputs_of(node.children[0])),))
+            )
         if node.kind == "sorted_compound" and (arm := node.children[0]).kind == "select":
             yield place.replaced(arm.with_children((*arm.children, *node.children[1:])))
         if node.kind in queries and node.kind != "select":

@@ -10,6 +10,8 @@ from ...values import Value
 from ..expressions import CONSTANT_TYPES
 from .places import everywhere, places
 
+_FREE_TEXT = ("text", "pattern", "glob")
+
 
 def _shorter_texts(text: str) -> Iterator[str]:
     yield from ("", "a", "1", "b")
@@ -91,6 +93,14 @@ def _with_character(trace: Trace, old: str, new: str) -> Trace:
     )
 
 
+def _respelled(trace: Trace, old: str, new: str) -> Trace:
+    def change(node: Node) -> Node:
+        free = node.kind == "text" and node.type in _FREE_TEXT
+        return literal(str(node.value).replace(old, new), node.type) if free else node
+
+    return everywhere(trace, change)
+
+
 def plainer_constants(trace: Trace) -> Iterator[Trace]:
     """Each constant is tried wherever it stands at once, since a predicate must still match its row."""
     any_type = trace.semantics == "sqlite"
@@ -103,6 +113,10 @@ def plainer_constants(trace: Trace) -> Iterator[Trace]:
     for character in sorted(set("".join(texts))):
         if sum(character in text for text in texts) > 1:
             yield from (_with_character(trace, character, new) for new in ("", "a"))
+    # Texts that must stay alike, as under a collation or a pattern, can only lose a character together.
+    texts = [place.node for place in constants if place.node.kind == "text" and place.node.type in _FREE_TEXT]
+    for character in dict.fromkeys("".join(str(text.value) for text in texts)) if texts[1:] else ():
+        yield from (_respelled(trace, character, new) for new in ("", "a"))
     for place in constants:
         for value in _plainer(place.node, any_type):
             yield place.replaced(literal(value, place.node.type))
