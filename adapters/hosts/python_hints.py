@@ -172,8 +172,9 @@ def _constants_in(code: Any) -> list[Any]:
     if isinstance(code, types.CodeType | tuple | frozenset):
         parts = code.co_consts if isinstance(code, types.CodeType) else sorted(code, key=repr)
         return [constant for part in parts for constant in _constants_in(part)]
-    is_word = type(code) is str and re.fullmatch(r"[!-~]{1,20}", code) and "<" not in code
-    return [code] if is_word or (type(code) in (int, float) and 2 < abs(code) < 2**53) else []
+    if type(code) is str:
+        return [code] if re.fullmatch(r"[!-~]{1,20}", code) and "<" not in code else []
+    return [code] if type(code) in (int, float) and 2 < abs(code) < 2**53 else []
 
 
 def constants_of(owner: type) -> list[Any]:

@@ -32,8 +32,8 @@ def plain(value: Any) -> Any:
         return str(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if hasattr(value, "model_dump"):
-        return plain(value.model_dump())
+    if dump := getattr(value, "model_dump", None):
+        return plain(dump())
     if isinstance(value, collections.abc.Iterable):
         return [plain(item) for item in value]
     raise TypeError(f"a value of type {type(value).__name__}")
@@ -59,8 +59,8 @@ def typed(hint: Any, data: Any) -> Any:
         return origin.fromisoformat(data)
     if origin is bytes and isinstance(data, str):
         return data.encode()
-    if hasattr(origin, "model_validate"):
-        return origin.model_validate(data)
+    if validate := getattr(origin, "model_validate", None):
+        return validate(data)
     if dataclasses.is_dataclass(origin) or typing.is_typeddict(origin) or hasattr(origin, "_fields"):
         hints = typing.get_type_hints(origin)
         return origin(**{name: typed(hints.get(name), item) for name, item in data.items()})

@@ -32,7 +32,7 @@ class Commands:
         command = [sys.executable, "-P", "-m", str(__package__).rpartition(".")[0], *arguments]
         environment = {**os.environ, **({} if limits.downloads else {f"{PREFIX}OFFLINE": "1"})}
         with tempfile.TemporaryFile() as printed, tempfile.TemporaryFile() as complaints:
-            streams = {"stdout": printed, "stderr": complaints}
+            streams: dict[str, Any] = {"stdout": printed, "stderr": complaints}
             with Process(
                 command, stop_signal=signal.SIGINT, cwd=limits.root, env=environment, **streams
             ) as process:

@@ -52,7 +52,7 @@ class Caller:
         random = memory.random
         members = []
         for key, optional, handle, shape in self._arguments:
-            known = handles.get(handle, ())
+            known = handles.get(handle, [])
             if optional and (random.random() > OPTIONAL_SHARE or not (known or shape)):
                 continue
             if shape and (not known or random.random() < PLAIN_ID_SHARE):

@@ -50,13 +50,16 @@ def check_query(sql: str) -> bool:
     """Refuse all but one plain SELECT, since a bundle may hold it. Returns whether its rows are ordered."""
     import sqlglot
     from sqlglot import exp
+    from sqlglot.errors import SqlglotError
 
     try:
         statements = [statement for statement in sqlglot.parse(sql, read="postgres") if statement]
-    except sqlglot.errors.SqlglotError as error:
+    except SqlglotError as error:
         raise InputError(f"the probe's SQL cannot be read: {str(error).splitlines()[0]}") from error
     query = statements[0] if len(statements) == 1 else None
-    if not isinstance(query, exp.Query) or query.find(exp.DML, exp.Into, exp.Lock):
+    if not isinstance(query, exp.Query) or query.find(
+        exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into, exp.Lock
+    ):
         raise InputError("an SQL probe is one SELECT that changes nothing.")
     if unknown := query.find(exp.Anonymous):
         raise InputError(

@@ -114,9 +114,7 @@ def _add_column(table: Table, found: list[Token]) -> None:
     name, words = _name(found[0]), _outer(found[1:])
     end = next((at for at, word in enumerate(words) if word in _AFTER_TYPE), len(words))
     declared = " ".join(words[:end]).replace(" . ", ".").replace(" []", "[]")
-    type, exact = next(
-        (type, exact) for pattern, type, exact in _TYPES if re.search(pattern, declared.upper())
-    )
+    _, type, exact = next(row for row in _TYPES if re.search(row[0], declared.upper()))
     computed = "AS" in words and "IDENTITY" not in words
     table.columns.append(
         Column(name, type, declared.lower(), exact, " NOT NULL" in f" {' '.join(words)}", computed)

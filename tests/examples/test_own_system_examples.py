@@ -137,7 +137,7 @@ def test_the_repaired_forms_have_no_witness_in_a_campaign(tmp_path, postgres_ser
             ("redis", "python:customers:Model", "python:customers:Repaired?scratch=DATABASE_URL", []),
             ("dexie", "node:./notes.mjs:Model", "node:./notes.mjs:Repaired", ["notes.yaml"]),
             (
-                "shop",
+                "service",
                 "python:shop_model:Model",
                 f"{url}?database=shop.db&header=X-Token:SHOP_TOKEN",
                 ["shop.yaml"],
