@@ -1,6 +1,5 @@
 """How far the search has come: states and findings over time, and what it has never reached."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -9,7 +8,7 @@ from itertools import accumulate
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import ARRAY, JSON, ColumnElement, DateTime, Text, cast, exists, func, literal, select, true
+from sqlalchemy import ARRAY, ColumnElement, DateTime, cast, exists, func, select, true
 from sqlalchemy.orm import Session
 
 from ...corpus.contracts import load_contracts
@@ -147,12 +146,10 @@ def _aims_of(session: Session, name: str) -> list[str]:
 
 def _unreached(session: Session, wanted: CoverageFilter) -> Unreached:
     aims = _aims_of(session, wanted.contract)
-    # As JSON, because the driver takes a tenth of a second to write this many names as an array.
-    given = cast(literal(json.dumps(aims), Text), JSON)
-    aim = func.json_array_elements_text(given).table_valued("name", with_ordinality="place").render_derived()
     ours = (Feature.engine == wanted.target) & (Feature.contract == wanted.contract)
-    missed = select(func.json_agg(aim.c.place)).where(~exists().where(ours, Feature.name == aim.c.name))
-    return Unreached(len(aims), [aims[place - 1] for place in sorted(session.scalar(missed) or ())])
+    # As one JSON value, which the driver reads far faster than thousands of rows.
+    reached = set(session.scalar(select(func.json_agg(Feature.name)).where(ours)) or ())
+    return Unreached(len(aims), [aim for aim in aims if aim not in reached])
 
 
 def searched(session: Session) -> tuple[list[str], list[str]]:

@@ -1,10 +1,11 @@
 """The list of findings, and everything known about one."""
 
 from datetime import datetime
+from string import ascii_lowercase, ascii_uppercase
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, collate, func, or_, select
 from sqlalchemy.orm import Session
 from werkzeug.exceptions import NotFound
 
@@ -17,6 +18,8 @@ from .paging import PAGE_SIZE, PageNumber, Paging
 from .rows import copied
 
 Word = Annotated[str, Meta(max_length=200)]
+
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 class FindingFilter(Struct, kw_only=True):
@@ -113,19 +116,24 @@ def _conditions(wanted: FindingFilter) -> list[ColumnElement[bool]]:
         conditions.append(or_(Finding.engine == wanted.target, Finding.target == wanted.target))
     if wanted.version:
         conditions.append(witnessed_on(wanted.version))
-    text = func.lower(
-        Finding.id + " " + Finding.title + " " + Finding.target + " " + Finding.reason, type_=Prose
-    )
-    return conditions + [text.contains(word, autoescape=True) for word in wanted.q.lower().split()]
+    # Only ASCII letters are folded, on both sides: a locale's rules would take most of a search's time.
+    parts = Finding.id + " " + Finding.title + " " + Finding.target + " " + Finding.reason
+    text = func.lower(collate(parts, "C"), type_=Prose)
+    words = wanted.q.translate(_ASCII_LOWER).split()
+    return conditions + [text.contains(word, autoescape=True) for word in words]
 
 
 def find_findings(session: Session, wanted: FindingFilter) -> FindingPage:
     """The newest first."""
-    conditions = _conditions(wanted)
-    paging = Paging.of(session.scalar(select(func.count()).where(*conditions)) or 0, wanted.page)
-    newest = select(*SUMMARY_COLUMNS).where(*conditions).order_by(Finding.first_seen_at.desc(), Finding.id)
-    rows = session.execute(newest.offset(paging.offset).limit(PAGE_SIZE))
-    return FindingPage([FindingSummary(*row) for row in rows], paging)
+    chosen = select(Finding.id, Finding.first_seen_at).where(*_conditions(wanted))
+    # A search reads every title, so the count and the page share one pass. Other filters have indexes.
+    matches = chosen.cte().prefix_with("MATERIALIZED" if wanted.q else "NOT MATERIALIZED")
+    newest = select(matches.c.id).order_by(matches.c.first_seen_at.desc(), matches.c.id.desc())
+    page = newest.offset((wanted.page - 1) * PAGE_SIZE).limit(PAGE_SIZE)
+    count = select(func.count()).select_from(matches)
+    total, ids = session.execute(select(count.scalar_subquery(), func.array(page.scalar_subquery()))).one()
+    rows = {row.id: row for row in session.execute(select(*SUMMARY_COLUMNS).where(Finding.id.in_(ids)))}
+    return FindingPage([FindingSummary(*rows[id]) for id in ids], Paging.of(total, wanted.page))
 
 
 def filter_choices(session: Session) -> tuple[list[str], list[str]]:
