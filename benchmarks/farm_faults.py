@@ -39,17 +39,16 @@ def main() -> bool:
             print(number, fault.__name__, file=sys.stderr, flush=True)
             fault()
         run = farm.end()
-        alerted_after = farm.await_alerts()
+        farm.await_alerts()
         repeats = farm.check(run)
         found = {finding.id: finding.witness_id for finding in farm.rig.findings(TARGET)}
+    alerted_after = max(farm.alerted_after)
     counts = Counter(fault.__name__ for fault in faults)
     print(", ".join(f"{count} {name}" for name, count in sorted(counts.items())))
     print(
         f"{run.seeds_done:,} seeds, each counted once; {len(found)} findings, all alerted; {repeats} repeats"
     )
-    print(
-        f"leases retaken within {max(farm.retaken_after):.0f} s, the last alert sent in {alerted_after:.0f} s"
-    )
+    print(f"leases retaken within {max(farm.retaken_after):.0f} s, alerts sent within {alerted_after:.0f} s")
     sys.stdout.flush()
 
     hunt = Hunt(target=TARGET, reference=REFERENCE, jobs=JOBS, seeds=range(run.seeds_total), guidance=False)

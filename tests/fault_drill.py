@@ -24,7 +24,7 @@ class Drill:
 
     def __init__(self, rig, postgres, broker, receiver):
         self.rig, self.postgres, self.broker, self.receiver = rig, postgres, broker, receiver
-        self.retaken_after = []
+        self.retaken_after, self.alerted_after = [], []
         self._restarts = Counter()
 
     def _victim(self):
@@ -88,7 +88,10 @@ class Drill:
         self.postgres.start()
 
     def toggle_receiver(self):
-        self.receiver.down = not self.receiver.down
+        if self.receiver.down:
+            self.await_alerts()
+        else:
+            self.receiver.down = True
 
     @property
     def faults(self):
@@ -118,10 +121,10 @@ class Drill:
         return self.rig.finished(self._run, PATIENCE)
 
     def await_alerts(self):
-        """Returns how many seconds the last took, from when the receiver was back."""
+        """Bring the receiver back, and time the alerts that were waiting for it."""
         self.receiver.down, began = False, time.monotonic()
         eventually(lambda: not self.rig.rows(select(Alert.id).where(Alert.sent_at.is_(None))), PATIENCE)
-        return time.monotonic() - began
+        self.alerted_after.append(time.monotonic() - began)
 
     def check(self, run):
         """Returns how many alerts came more than once."""
