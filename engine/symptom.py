@@ -12,6 +12,7 @@ _PARTICULARS = re.compile(
 )
 # What the generator calls its tables, columns, aliases and indexes.
 _SHORT_NAMES = re.compile(r"\b(id|[a-z]\d*)\b")
+_WRAPPING = re.compile(r": .*: (?=(?:[^:\s]+ ){3}[^:]*$)")
 _MESSAGE_LENGTH = 120
 INFINITE = "infinite answer"
 
@@ -52,4 +53,6 @@ def cause_in_message(mismatch: Mismatch) -> str:
     """What an error or a crash says of its cause, whichever function met it. A bare signal says nothing."""
     if mismatch.kind is Kind.HANG or (mismatch.kind is Kind.CRASH and ": " not in mismatch.actual.message):
         return ""
-    return re.sub(r"\w+\(\)", "_", symptom_of(mismatch))
+    cause = re.sub(r"\w+\(\)", "_", symptom_of(mismatch))
+    # One error reaches us wrapped in the words of whichever caller met it. A crash is known by its place.
+    return cause if mismatch.kind is Kind.CRASH else _WRAPPING.sub(": ", cause)

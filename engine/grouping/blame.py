@@ -125,7 +125,8 @@ def _comparison(lab: Lab, trace: Trace, kinds: set[str]) -> Blame | None:
 def _conversion(lab: Lab, trial: Trial, expression: Node, blame: Blame) -> Blame | None:
     """An odd operand may go wrong on its way to the operator: in the cast, or for want of one."""
     trace = trial.plan.trace
-    wants_text = takes_text(expression.kind)
+    takes_any = any("any" in it.operands for it in CONSTRUCTS[expression.kind].signatures)
+    wants_text = takes_text(expression.kind) or (takes_any and expression.type == "text")
     casts = ("cast_text",) if wants_text else ("cast_numeric", "cast_integer", "cast_real")
     foreign = {"real", "blob", "huge"} if wants_text else {"text", "blob"}
     odd = [it for it in _constants(trace) if foreign.intersection(_oddities(it, wants_text))]
