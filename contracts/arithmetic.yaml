@@ -13,8 +13,8 @@ generate:
      negation]
   constructs: [null-test, coalesce, case]
   values: [int, real, numeral]
-  length: [20, 60]
-  probe_every: 60
+  length: [40, 100]
+  probe_every: 100
   untyped: 1
   mixing: 0.2
 compare:

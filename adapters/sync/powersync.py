@@ -97,7 +97,7 @@ _EDITION_1 = """
     equal not_equal less at_most greater at_least is_null is_not_null and or not
     add subtract multiply divide concatenate
     cast_integer cast_real cast_numeric cast_text cast_blob cast_truth typeof
-    upper lower substring instr hex length ifnull iif unixepoch datetime uuid_hex
+    upper lower substring instr hex length ifnull iif iif_no_else unixepoch datetime uuid_hex
     json_arrow json_value json_extract json_array_length json_valid
     in_json in_json_keys in_query user_id token_claim connection_parameter
 """
@@ -255,7 +255,7 @@ class PowerSync(NodeEngine):
     def classify(name: str, message: str) -> Observation:
         if name == "Refused" and re.match(r"Expected at (least|most) \d+ arguments", message):
             return Observation(Outcome.UNSUPPORTED, error=ErrorClass.INVALID.value, message=message)
-        return _classify(name, message)
+        return _classify(name, message.removeprefix("Error evaluating bucket ids: "))
 
     @classmethod
     def promised(cls, options: Mapping[str, str], version: tuple[int, ...]) -> Abilities:

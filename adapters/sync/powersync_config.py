@@ -30,7 +30,7 @@ _PARAMETERS = {
     "connection_parameter": ("connection", "connection.parameter('{}')", "(request.parameters() ->> '{}')"),
     "subscription_parameter": ("subscription", "subscription.parameter('{}')", ""),
 }
-_PASSES_A_BLOB_ON = {"plus", "ifnull", "iif", "case", "case_no_else", "case_of", "substring"}
+_PASSES_A_BLOB_ON = {"plus", "ifnull", "iif", "iif_no_else", "case", "case_no_else", "case_of", "substring"}
 
 
 def _text(sql: str) -> Node:

@@ -159,6 +159,8 @@ CHOICES = [
         "case_of", "case", "CASE {0} WHEN {1} THEN {2} ELSE {3} END", "int int T T -> T | text text T T -> T"
     ),
     function("iif", "iif", "bool T T -> T"),
+    # SQLite has it from 3.48. An engine that refuses it does not promise it.
+    function("iif_no_else", "iif", "bool T -> T", called="iif"),
     function("coalesce", "coalesce", "T T -> T | T T T -> T", postgres="coalesce({all})"),
     function("ifnull", "coalesce", "T T -> T", postgres="coalesce({all})"),
     function("nullif", "nullif", "T T -> T", postgres="nullif({all})"),

@@ -13,7 +13,16 @@ from .table import CONSTRUCTS, named
 Form = tuple[str, tuple[str, ...], str]
 
 # Planners act on comparisons and on AND and OR, so those outweigh the many functions.
-FAMILY_WEIGHTS = {"equality": 5, "range": 4, "logic": 6, "null test": 2, "is": 2, "in": 2, "arithmetic": 3}
+FAMILY_WEIGHTS = {
+    "equality": 5,
+    "range": 4,
+    "logic": 6,
+    "null test": 2,
+    "is": 2,
+    "in": 2,
+    "arithmetic": 3,
+    "division": 3,
+}
 FOCUS_WEIGHT = 3
 # Places that take one kind of constant, and no computed value.
 CONSTANT_TYPES = frozenset(

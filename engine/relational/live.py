@@ -76,7 +76,8 @@ def upsert(draft: Draft) -> Node | None:
     """A key may come twice, and then its last row stands."""
     if not draft.can("insert_or_replace"):
         return None
-    keys = [draft.key() for _ in range(draft.pick((1, 1, 2, 3)))]
+    # The other writes come to a key of 0 through this one. It is rare, since it trips some engines at once.
+    keys = [draft.key() if draft.roll() > 0.02 else 0 for _ in range(draft.pick((1, 1, 2, 3)))]
     return _rows(draft, "insert_or_replace", draft.pick(draft.tables), keys)
 
 

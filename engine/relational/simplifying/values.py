@@ -101,7 +101,17 @@ def _respelled(trace: Trace, old: str, new: str) -> Trace:
     return everywhere(trace, change)
 
 
+def _has_falsy_key(trace: Trace) -> bool:
+    return any(place.node.type == "key" and place.node.value == 0 for place in places(trace))
+
+
 def plainer_constants(trace: Trace) -> Iterator[Trace]:
+    """JavaScript takes a key of 0 for none. That is a bug of its own, which others must not slip into."""
+    guarded = trace.semantics == "live" and not _has_falsy_key(trace)
+    return (it for it in _with_plainer_constants(trace) if not (guarded and _has_falsy_key(it)))
+
+
+def _with_plainer_constants(trace: Trace) -> Iterator[Trace]:
     """Each constant is tried wherever it stands at once, since a predicate must still match its row."""
     any_type = trace.semantics == "sqlite"
     constants = [place for place in places(trace) if place.node.kind in SCALARS]
