@@ -1,7 +1,7 @@
 """Counterfarm beside a Hypothesis state machine, on the same Python classes. Exits 1 if it falls behind.
 
 Speed is measured on two right classes, after both have warmed up; Counterfarm's time includes its two
-children. A witness's length counts every call, the last read included, on both sides.
+children. A witness's length counts every call, the last read included, on both sides. `--speed` skips those.
 """
 
 import sys
@@ -100,7 +100,9 @@ def main() -> int:
     for ours, theirs in rounds:
         print(f"operations per CPU-second: {ours:,.0f} against {theirs:,.0f}, {ours / theirs:.1f} times")
     behind = any(ours < WANTED_RATIO * theirs for ours, theirs in rounds)
-    for target in (systems.StaleCache, systems.PartialMove, systems.Forgetful):
+    for target in (
+        () if "--speed" in sys.argv else (systems.StaleCache, systems.PartialMove, systems.Forgetful)
+    ):
         with TemporaryDirectory() as folder:
             ours = [our_length(target, number, Path(folder)) for number in range(ROUNDS)]
         theirs = [run_machine(target, number, 500)[-1] for number in range(ROUNDS)]

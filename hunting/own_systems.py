@@ -70,10 +70,7 @@ def ready_contracts(bench: Bench, contracts: Sequence[Contract]) -> list[Contrac
         raise InputError("none can only be the reference.")
     contracts = list(contracts) or [inferred_contract(bench.reference, bench.target)]
     for contract in contracts:
-        expects = any(
-            operation.expect is not None for operation in catalogue_of(contract).operations.values()
-        )
-        if isinstance(bench.reference, NoReference) and not expects:
+        if isinstance(bench.reference, NoReference) and not catalogue_of(contract).expects:
             raise InputError(
                 f"there is nothing to hold {bench.target.info.label} to. Name a model or the old"
                 " implementation with --reference, or declare an invariant."

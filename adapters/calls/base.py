@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ class CallsAdapter(Adapter):
         """Raise InputError if the contract declares a call that cannot be made here."""
 
 
+@lru_cache(maxsize=1)  # Both sides ask for the same plan in turn.
 def wire_steps(plan: Plan) -> list[dict[str, Any]]:
     """The steps of a `run` request. A handle is the position of the step that bound it, then its fields."""
     steps: list[dict[str, Any]] = []

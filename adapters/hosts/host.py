@@ -64,7 +64,7 @@ _encode = json.JSONEncoder(
 def _line(message: dict[str, Any]) -> bytes:
     # Rows rarely need tags, and walking them in Python costs more than running the query.
     answers = message.get("answers", ())
-    if any(type(answer) is dict and "value" in answer for answer in answers):
+    if any(type(answer) is dict and type(answer.get("value")) in (dict, list) for answer in answers):
         message = tag(message)
     try:
         return _encode(message).encode() + b"\n"

@@ -134,6 +134,8 @@ def judge(
     """It stops at the first mismatch: a read may change a system too, by filling a cache."""
     catalogue, rules = catalogue_of(contract), contract.compare
     judgement, comparer = Judgement(), Judge(catalogue, rules)
+    # Most traces agree to the letter, which one comparison shows.
+    agree = not catalogue.expects and _identical(expected, actual)
     for position, (step, wanted, got) in enumerate(zip(plan.steps, expected, actual, strict=False)):
         name = name_of(step.node)
         if wanted.outcome in _FATAL:
@@ -141,6 +143,8 @@ def judge(
             break
         if not (step.probe or name in catalogue.probes or got.error == UNBOUND):
             _count(judgement, wanted, got)
+        if agree and got.outcome is not Outcome.UNSUPPORTED:
+            continue
         found = _mismatch(comparer, catalogue, step, wanted, got)
         if found and {wanted.error, got.error}.isdisjoint(rules.unspecified_errors):
             kind, wanted = found

@@ -86,6 +86,7 @@ class Catalogue:
             },
         }
         self.operations = dict(sorted(everything.items()))
+        self.expects = any(operation.expect is not None for operation in everything.values())
         # An id that is passed as a plain value must mean the same thing to both sides.
         schemas = (schema for operation in everything.values() for schema in operation.arguments.values())
         self.exact_handles = {handle_in(schema) for schema in schemas if "or" in schema}
