@@ -10,7 +10,7 @@ from ...engine.errors import InputError
 from ...reports.bounds import counted
 from .fields import Field, Kind, is_number
 from .folder import FORMAT, Folder, seal_of
-from .learning.cases import place_of
+from .learning.cases import EARLIER, place_of
 from .learning.masks import members
 from .learning.theory import MOST_CITED, Knowledge, Theory
 from .rules import Rule, Standing
@@ -134,7 +134,12 @@ def conclude(
             doubts.append((unfinished[name], ()))
         unknowns += [Unknown(operation=name, text=text, evidence=cited) for text, cited in doubts]
         # A rule is only as sure as the conditions of those that go before it.
-        sure = not doubts
+        tested = (fact for rule in theory.rules for it in rule.when for fact in (it.fact, it.other))
+        unseen = any(fact.startswith(f"{EARLIER}.") for fact in tested)
+        if unseen:
+            text = "It turns on state that no probe shows. Earlier calls only stand in for that: add a probe."
+            unknowns.append(Unknown(operation=name, text=text, blocking=False))
+        sure = not (doubts or unseen)
         for found in theory.rules:
             rule = replace(found, id=f"R{len(rules) + 1}")
             unknowns += [Unknown(operation=name, text=text, evidence=rule.evidence) for text in _gaps(rule)]
@@ -188,7 +193,7 @@ def readable(behaviour: Behaviour) -> str:
     lines += ["", "## Unknowns", ""]
     for unknown in behaviour.unknowns:
         cited = f" See {', '.join(unknown.evidence)}." if unknown.evidence else ""
-        about = f"(blocking) {unknown.operation}:" if unknown.blocking else "(outside the boundary)"
+        about = f"({'' if unknown.blocking else 'not '}blocking) {unknown.operation or 'boundary'}:"
         lines += [f"- {unknown.id} {about} {unknown.text}{cited}"]
     lines += [] if behaviour.unknowns else ["None inside the boundary."]
     lines += [

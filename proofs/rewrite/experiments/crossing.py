@@ -17,6 +17,7 @@ from ..rules import Rule, deciding
 from .drawing import REDRAWN_SHARE, Drawer
 
 CANDIDATES = 300
+CORNER_SHARE, CORNER_DEPTH = 0.6, 2
 ATTEMPTS = 3  # At one aim.
 EXAMPLES, TRIES_FOR_A_RULE = 8, 10
 # Within one order of magnitude of a range's end, a number counts as extreme.
@@ -112,7 +113,28 @@ class Crossing:
         under = (
             it for it in tries if deciding(self._theory.rules, it.facts) is rule and it.key not in self._asked
         )
-        return next((case.record.calls for case in under), ())
+        case = next(under, None)
+        if case is None:
+            return ()
+        cornered = self._random.random() < CORNER_SHARE
+        return (*case.record.history, self._cornered(case, rule) if cornered else case.record.call)
+
+    def _cornered(self, case: Case, rule: Rule) -> Call:
+        """The call with its numbers at the ends of what a rule allows. An exception reaches into a corner."""
+        call, facts = case.record.call, dict(case.facts)
+        for field in (it for it in self._fields if it.kind is Kind.NUMBER and it.name not in self._keys):
+            edges = [edge - below for edge in self._edges[field.name] for below in (0, 1)]
+            ends = map(field.number, (0, field.span[1], *edges))
+            allowed = [it for it in ends if deciding(self._theory.rules, facts | {field.name: it}) is rule]
+            if allowed and is_number(value := facts[field.name]):
+                end = self._random.choice((min, max))(*allowed, value)
+                # A step or so inside keeps the scenario fresh, and an amount from being 0.
+                inward = self._random.randint(0, CORNER_DEPTH) * (1 if end < value else -1)
+                near = field.number(field.steps(end) + inward)
+                stays = deciding(self._theory.rules, facts | {field.name: near}) is rule
+                facts[field.name] = near if stays else end
+                call = field.put(call, facts[field.name])
+        return call
 
     def _candidates(self) -> Iterator[Case]:
         bases, choice = self._bases(), self._random.choice

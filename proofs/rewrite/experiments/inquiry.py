@@ -25,7 +25,8 @@ LENGTHS = (1, 1, 2, 3, 4, 6)
 EXPLORING_CALLS = 12  # For each operation, before the first rules.
 MOST_WALKS, MOST_FRUITLESS_WALKS = 80, 8  # For each operation.
 MOST_CLOSER_LOOKS, NEIGHBOURS = 12, 4  # For each field that no effect explains.
-CROSSINGS_A_ROUND = 16
+CROSSINGS_A_ROUND, MOST_CROSSING_ROUNDS = 16, 100
+MOST_RULES = 60  # More are a list of cases, and no one would read them.
 # Limits of ten are common, and a store of up to thirty is cheap to run down.
 REPEATS, MOST_REPEATS = 11, 30
 # The rules must predict this many fresh decisions in a row: the fewer only once a challenge has grown
@@ -96,6 +97,10 @@ class Inquiry:
         spent = (
             self._counts["walks", name] >= MOST_WALKS
             or self._counts["fruitless", name] >= MOST_FRUITLESS_WALKS
+        )
+        spent |= (
+            self._counts["crossings", name] >= MOST_CROSSING_ROUNDS
+            or self._counts["rules", name] > MOST_RULES
         )
         return spent or unsteady or bool(theory.jagged)
 
@@ -196,6 +201,8 @@ class Inquiry:
     def _cross(self, theory: Theory) -> bool:
         crossing = Crossing(self.knowledge, theory, self._drawer(), self._random)
         scenarios = crossing.scenarios(CROSSINGS_A_ROUND, self._aims[theory.operation])
+        self._counts["crossings", theory.operation] += bool(scenarios)
+        self._counts["rules", theory.operation] = len(theory.rules)
         for calls in scenarios:
             self.ask(calls, "crossing")
         return bool(scenarios)

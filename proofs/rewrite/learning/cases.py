@@ -13,7 +13,7 @@ from ..rules import ERROR, same
 from ..workflow import Workflow
 from .state import STATE, Tables, flatten
 
-RESULT = "result"
+RESULT, EARLIER = "result", "earlier"
 
 _STAMP_NAME = re.compile(r"(^|_)(id|uuid|token|at|time|timestamp|date)$|[a-z](Id|At)$")
 # An id or a time has digits and some length; a number this large is a clock's.
@@ -153,7 +153,7 @@ class Reader:
                 for at, call in enumerate(record.history)
                 if call.operation == operation and at not in record.failed
             ]
-            name = f"earlier.{operation}"
+            name = f"{EARLIER}.{operation}"
             yield f"{name}.calls", len(done)
             if shared := [field.name for field in fields if field.name in ours]:
                 name += f"[{', '.join(shared)}]"

@@ -162,7 +162,11 @@ class Contrasts:
                 agreeing = [it for it in found if it[0] < high and low < it[1]]
                 low, high = max(it[0] for it in agreeing), min(it[1] for it in agreeing)
                 moved = all(len({it[2][side] for it in agreeing}) > 1 for side in (0, 1))
-                if low < high and (moved or (combine == "-" and 0 in (low, high))):
+                # Beside a number that is 0, every edge at 0 would look like a comparison with it.
+                compared = (
+                    combine == "-" and 0 in (low, high) and all(pair[0].facts[it] for it in (first, second))
+                )
+                if low < high and (moved or compared):
                     exact = high - low <= step * 1.001 or (combine == "-" and 0 in (low, high))
                     self._admit(sides(first, low, high, exact=exact, combine=combine, other=second), *pair)
 

@@ -10,6 +10,7 @@ from ..fields import is_number
 from ..rules import DECIMALS, Effect, same
 from .cases import Case
 from .masks import mask_of, members
+from .state import OTHER_ROWS
 
 # A field that needs more is being memorised, not explained.
 MOST_EFFECTS = 24
@@ -86,7 +87,7 @@ class FieldFit:
     def _convincing(self, effect: Effect, mask: int) -> bool:
         """Whether the effect explains more than chance or its own free numbers would."""
         active = mask & ~self._idle_mask
-        if not active:
+        if not active or self._field.endswith(OTHER_ROWS):
             return False
         everywhere = (mask | self._idle_mask).bit_count() == len(self._cases)
         first = self._values[next(members(active))]

@@ -42,23 +42,29 @@ def _conjunction(wanted: int, rest: int, masks: Mapping[Condition, int]) -> tupl
     return best
 
 
-def ordered(
-    behaviours: Sequence[int], masks: Mapping[Condition, int], rest: int
+def _listed(
+    behaviours: Sequence[int], masks: Mapping[Condition, int], rest: int, *, short_first: bool
 ) -> Iterator[tuple[list[Condition], int]]:
-    """Each rule's conditions and cases.
-
-    A rule that finishes a behaviour goes first, as an exception does. A tie goes to the earlier behaviour.
-    """
     while rest:
         offers = []
         for wanted in dict.fromkeys(behaviour & rest for behaviour in behaviours if behaviour & rest):
             conditions, kept = _conjunction(wanted, rest, masks)
             lesser = any(wanted != other & rest and not wanted & ~other for other in behaviours)
-            whole = kept == wanted and not lesser
-            merit = (-_cost(conditions), 0) if whole else (kept.bit_count(), -_cost(conditions))
-            offers.append((whole, merit, conditions, kept))
-        _, _, conditions, kept = max(offers, key=lambda offer: offer[:2])
-        if not kept:
-            conditions, kept = [], rest
+            whole, brevity = kept == wanted and not lesser, -_cost(conditions)
+            merit = (brevity, whole) if short_first else (whole, brevity if whole else kept.bit_count())
+            offers += [(merit, conditions, kept)] if kept else []
+        _, conditions, kept = max(offers, key=lambda offer: offer[0], default=(None, [], rest))
         yield sorted(conditions, key=lambda it: (it.edge is not None, it.fact, it.test[0] == "<")), kept
         rest &= ~kept
+
+
+def ordered(
+    behaviours: Sequence[int], masks: Mapping[Condition, int], rest: int
+) -> list[tuple[list[Condition], int]]:
+    """Each rule's conditions and cases. A tie goes to the earlier behaviour.
+
+    Code puts first either the exception that one test settles, or a run of short guards with one outcome.
+    Both orders are tried, and the one that is shorter to read is kept.
+    """
+    lists = (list(_listed(behaviours, masks, rest, short_first=flag)) for flag in (False, True))
+    return min(lists, key=lambda rules: sum(1 + _cost(conditions) for conditions, _ in rules))

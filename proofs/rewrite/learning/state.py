@@ -10,6 +10,8 @@ from ..evidence import Evidence
 from ..fields import is_number
 
 STATE = "state"
+# Marks a change to rows that no input picks. No effect can say what became of them.
+OTHER_ROWS = ".other_rows"
 # A longer list is one value, not a field for each item.
 MOST_ITEMS = 6
 
@@ -66,12 +68,14 @@ class Tables:
             if found[1] != found[2]
         ]
         arguments = {name.rpartition(".")[2] for record in records for name in _names_given(record)}
-        self._columns: dict[str, list[str]] = {}
+        self._columns: dict[str, list[Any]] = {}
         for _, name, _, rows in seen:
             if isinstance(rows, list) and rows:
                 first = list(rows[0]) if isinstance(rows[0], dict) else []
-                likely = [key for key in first if key == "id"] + [key for key in first if key in arguments]
+                likely: list[Any] = [key for key in ("id", *sorted(arguments)) if key in first]
+                likely += [0] if isinstance(rows[0], list) else []  # A row as a database driver gives it.
                 self._columns[name] = [key for key in self._columns.get(name, likely) if _unique(rows, key)]
+        self._named: dict[str, set[str]] = defaultdict(set)  # Fixed entries beside those that a call picks.
         self._tables: set[str] = set()
         changes: Counter[tuple[str, str]] = Counter()
         hits: Counter[tuple[str, str, str]] = Counter()
@@ -84,6 +88,8 @@ class Tables:
                 changes[name, record.call.operation] += 1
                 given = _names_given(record).items()
                 hits.update((name, record.call.operation, key) for key, text in given if text in changed)
+                if isinstance(after, dict) and changed.isdisjoint(text for _, text in given):
+                    self._named[name] |= {key for key in changed & old.keys() if not re.search(r"\d", key)}
         self.keys: dict[str, set[str]] = defaultdict(set)
         for (name, operation, argument), count in hits.items():
             if 2 * count > changes[name, operation]:
@@ -115,6 +121,8 @@ class Tables:
                 later.update(flatten(name, after))
 
         def table(name: str, before: dict[str, Any], after: dict[str, Any]) -> None:
+            for key in sorted(self._named.get(name, ())):
+                visit(f"{name}.{key}", before.get(key), after.get(key))
             picked = {key: given[key] for key in sorted(self.keys.get(name, ())) if key in given}
             for side, rows in ((earlier, before), (later, after)):
                 for argument, key in picked.items():
@@ -125,14 +133,17 @@ class Tables:
             added = [row for key, row in after.items() if key not in before and key not in picked.values()]
             for number, row in enumerate(added[:MOST_ITEMS], 1):
                 later.update(flatten(f"{name}.new{number if number > 1 else ''}", row))
-            others = (key for key in before if key not in picked.values())
-            if changed := {key: after.get(key) for key in others if before[key] != after.get(key)}:
-                later[f"{name}.others"] = values.dumps([len(changed), changed])
+            others = before.keys() - picked.values() - self._named.get(name, set())
+            if any(before[key] != after.get(key) for key in others):
+                later[f"{name}{OTHER_ROWS}"] = "changed"
 
         for probe in _probes(record):
             visit(*probe)
         return earlier, later
 
 
-def _unique(rows: list[Any], column: str) -> bool:
-    return len({str(row[column]) for row in rows if isinstance(row, dict) and column in row}) == len(rows)
+def _unique(rows: list[Any], column: Any) -> bool:
+    try:
+        return len({str(row[column]) for row in rows}) == len(rows)
+    except (LookupError, TypeError):
+        return False
