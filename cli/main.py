@@ -3,8 +3,9 @@
 import logging
 import sys
 import traceback
+from io import TextIOWrapper
 from pkgutil import resolve_name
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -94,6 +95,8 @@ def _fail(status: Status, message: str) -> None:
 
 
 def main() -> None:
+    # Witnesses hold any text, and an exported test is read as UTF-8 whatever the locale.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     notices = logging.getLogger("counterfarm")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)

@@ -58,7 +58,7 @@ class Haul(Struct, kw_only=True):
     target: SystemInfo
     contracts: list[Contract]
     differences: tuple[Difference, ...] = ()
-    first_seed: int = 0
+    first_seed: int | None = None  # None where the trace was given.
     report: Report = field(default_factory=Report)
     snapshot: Snapshot = field(default_factory=Snapshot)
     cut_short: str = ""

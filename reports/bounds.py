@@ -18,7 +18,7 @@ def bounds(haul: Haul) -> str:
     names = ", ".join(name for name, tally in sorted(haul.report.tallies.items()) if tally.traces)
     share = f"{total.succeeded / total.operations:.0%}" if total.operations else "none"
     parts = [
-        f"{counted(total.traces, 'trace')} from seed {haul.first_seed}",
+        counted(total.traces, "trace") + ("" if haul.first_seed is None else f" from seed {haul.first_seed}"),
         f"{counted(total.operations, 'operation')} ({share} succeeded)",
         "one client",
     ]

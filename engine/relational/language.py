@@ -61,7 +61,8 @@ class Relational(Language):
             _check_names(document, ("generate", key), getattr(settings, key), words)
         if settings.length[0] > settings.length[1]:
             raise document.error(("generate", "length"), "length is [shortest, longest], in that order.")
-        return contract
+        # Spelled out in full, so that a stored contract keeps its meaning whatever the defaults become.
+        return replace(contract, generate=msgspec.json.decode(msgspec.json.encode(settings)))
 
     def generate(self, contract: Contract, palette: Palette, random: Random) -> Trace:
         return generation.generate(msgspec.convert(contract.generate, Settings), palette, random)

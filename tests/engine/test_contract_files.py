@@ -29,6 +29,7 @@ def test_every_built_in_contract_states_its_invariant_and_assumptions():
     "saved",
     [
         "\ufeff" + CLEAN,
+        CLEAN.replace("query: 2", "query: '2'"),
         CLEAN.replace("\n", "\r\n"),
         "# Ours.\n\n" + CLEAN.replace("generate:", "\ngenerate:  # what to try"),
         CLEAN.replace("generate", "Generate")

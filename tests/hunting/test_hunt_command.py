@@ -41,7 +41,8 @@ def test_the_same_seeds_give_the_same_result_for_any_jobs(hunted, cli, tmp_path)
 
 
 def test_a_witness_reads_at_a_glance(cli, bundle):
-    shown = cli("minimize", bundle, "--out", "again", status=1).stdout
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+    shown = cli("minimize", bundle, "--out", "again", status=1, env=ascii_only).stdout
     assert f"{bundle.stem}  mutant:lost-upsert+stale-cache: A repeated query is stale after UPDATE" in shown
     assert "  4  SELECT" in shown
     assert f"counterfarm replay again/{bundle.name}" in shown
