@@ -10,7 +10,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from ..reports.bounds import counted
-from ..reports.display import printable, show_observation
+from ..reports.display import printable, reference_is_odd, show_observation
 from . import visible
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
@@ -60,6 +60,7 @@ def asset(name: str) -> str:
 
 def install(environment: Environment) -> None:
     environment.tests["web_address"] = lambda link: link.lower().startswith(("http://", "https://"))
+    environment.tests["against_reference"] = reference_is_odd
     environment.filters.update(
         answer=show_observation,
         printable=printable,

@@ -13,8 +13,10 @@ from counterfarm.coordinator.campaigns import save_campaign, start_campaign
 from counterfarm.corpus.plan import CampaignPlan, Destination
 from counterfarm.corpus.releases.manifest import Selection
 from counterfarm.corpus.releases.stored import make_release
+from counterfarm.corpus.versions import record_votes
 from counterfarm.dashboards.alignment import MAX_ROWS, align, align_values
 from counterfarm.dashboards.visible import visible_value
+from counterfarm.engine.bundle import Vote
 from counterfarm.engine.language import Comparison
 from counterfarm.engine.report import Tally
 
@@ -137,3 +139,11 @@ def test_a_long_answer_keeps_the_row_that_differs():
 def test_nested_values_differ_leaf_by_leaf():
     table = align_values({"ok": True, "items": [{"n": 1}, 2]}, {"items": [{"n": 1}], "ok": 1})
     assert [pair.path for pair in table.pairs if not pair.same] == [".ok", ".items[1]"]
+
+
+@pytest.mark.parametrize(("side", "odd"), [("target", True), ("reference", False)])
+def test_a_page_says_when_the_reference_is_the_odd_one_out(client, database, file, side, odd):
+    finding = file(right_join())
+    with database.begin() as session:
+        record_votes(session, finding, [Vote("postgres 16", side)])
+    assert ("odd one out" in client.get(f"/findings/{finding}").text) is odd
