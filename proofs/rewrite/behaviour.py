@@ -86,7 +86,7 @@ def _gaps(rule: Rule) -> Iterator[str]:
     if fields := [effect.field for effect in rule.then if effect.kind == "unknown"]:
         yield f"No rule explains {', '.join(fields)} where {rule.id} applies."
     for condition in (it for it in rule.when if it.edge and not it.exact):
-        low, high = condition.edge or ()
+        low, high = condition.edge or (None, None)
         term = f"{condition.fact} {condition.combine} {condition.other}".strip()
         yield f"The threshold on {term} in {rule.id} lies somewhere between {low} and {high}."
 

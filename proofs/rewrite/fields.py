@@ -131,12 +131,15 @@ class Field:
         return sorted(steps for steps in named if self.span[0] <= steps <= self.span[1])
 
     def steps(self, number: float) -> int:
-        return round(number / float(self.step))
+        return round(number * self.step.denominator / self.step.numerator)
 
     def number(self, steps: int) -> float:
         """The number of so many steps, or the nearest one in range."""
-        value = min(max(steps, self.span[0]), self.span[1]) * self.step
-        return float(value) if self.schema["type"] == "number" else int(value)
+        parts, whole = (
+            min(max(steps, self.span[0]), self.span[1]) * self.step.numerator,
+            self.step.denominator,
+        )
+        return parts / whole if self.schema["type"] == "number" else parts // whole
 
     def describe(self) -> str:
         """What the evidence boundary holds of this field."""

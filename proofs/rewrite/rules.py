@@ -30,6 +30,8 @@ _COMBINE: dict[str, Callable[[Any, Any], Any]] = {"-": operator.sub, "+": operat
 
 
 def same(one: Any, other: Any) -> bool:
+    if type(one) is type(other) and type(one) is not float:
+        return one == other
     if is_number(one) and is_number(other):
         return one == other or math.isclose(one, other, rel_tol=1e-12, abs_tol=10**-DECIMALS)
     return type(one) is type(other) and one == other

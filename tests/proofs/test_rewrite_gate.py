@@ -181,7 +181,17 @@ def test_a_candidate_that_edits_the_evidence_is_rejected_and_none_is_lost(folder
 def test_a_proof_is_checked_and_replayed_apart(cli, folder):
     right, wrong = (f"python:./systems.py:{name}" for name in ("Right", "OffByOneCent"))
     done = cli(
-        "rewrite", "verify", "rewrite", "--candidate", right, "--seconds", 0.3, "--json", status=0
+        "rewrite",
+        "verify",
+        "rewrite",
+        "--candidate",
+        right,
+        "--seconds",
+        0.3,
+        "--scenarios",
+        100,
+        "--json",
+        status=0,
     ).json
     assert done["covered"]["outside_inputs"] and done["covered"]["hunt_traces"]
     assert all(done["covered"]["rules"].values())

@@ -13,7 +13,7 @@ from ..evidence import Call, Evidence, Scenario
 from ..fields import Field, Kind, is_number
 from ..learning.cases import Case
 from ..learning.theory import Knowledge, Theory
-from ..rules import Rule, deciding
+from ..rules import Facts, Rule, deciding
 from .drawing import REDRAWN_SHARE, Drawer
 
 CANDIDATES = 300
@@ -25,7 +25,7 @@ EXTREME = 10
 
 
 class Crossing:
-    """The aims are any three conditions together, each rule at each edge and extreme, and each order of
+    """The aims are any three conditions together, each rule at each edge and corner, and each order of
     magnitude and each word under each condition."""
 
     def __init__(self, knowledge: Knowledge, theory: Theory, drawer: Drawer, random: Random) -> None:
@@ -44,6 +44,7 @@ class Crossing:
         self._keys = knowledge.workflow.keys.union(*knowledge.reader.tables.keys.values())
         self._asked = {case.key for case in theory.cases}
         self._examples = [sorted(theory.examples(rule), key=theory.is_ambiguous) for rule in theory.rules]
+        self._known_ends: dict[Hashable, list[float]] = {}
         self._spoken = {word for it in knowledge.theories.values() for word in _spoken(it)}
 
     def _classes(self, field: Field, value: Any) -> tuple[Hashable, Hashable, Hashable]:
@@ -75,6 +76,8 @@ class Crossing:
         aims |= {
             (name, fine, side) for name, (_, _, fine) in classes.items() if fine is not None for side in sides
         }
+        corner = list(self._corner(case, rule, tuple(sides))) if rule else []
+        aims |= {(when, *three) for three in combinations(corner, 3)}
         words = (it for it in self._fields if it.kind is Kind.TEXT and case.facts.get(it.name) in it.choices)
         return aims | {(it.name, case.facts[it.name]) for it in words}
 
@@ -119,28 +122,54 @@ class Crossing:
         cornered = self._random.random() < CORNER_SHARE
         return (*case.record.history, self._cornered(case, rule) if cornered else case.record.call)
 
+    def _ends(self, facts: Facts, rule: Rule, field: Field) -> list[float]:
+        """The least and the most that a number can be, with the others as they are, and keep its rule."""
+        edges = [edge - below for edge in self._edges[field.name] for below in (0, 1)]
+        ends = sorted(map(field.number, (0, field.span[1], *edges)))
+        allowed = [it for it in ends if deciding(self._theory.rules, {**facts, field.name: it}) is rule]
+        return allowed[:1] + allowed[1:][-1:]
+
     def _cornered(self, case: Case, rule: Rule) -> Call:
-        """The call with its numbers at the ends of what a rule allows. An exception reaches into a corner."""
+        """The call with its numbers at the ends of what a rule allows, where exceptions reach."""
         call, facts = case.record.call, dict(case.facts)
-        for field in (it for it in self._fields if it.kind is Kind.NUMBER and it.name not in self._keys):
-            edges = [edge - below for edge in self._edges[field.name] for below in (0, 1)]
-            ends = map(field.number, (0, field.span[1], *edges))
-            allowed = [it for it in ends if deciding(self._theory.rules, facts | {field.name: it}) is rule]
-            if allowed and is_number(value := facts[field.name]):
-                end = self._random.choice((min, max))(*allowed, value)
+        for field in self._fields:
+            if (
+                field.kind is Kind.NUMBER
+                and field.name not in self._keys
+                and (ends := self._ends(facts, rule, field))
+            ):
+                end = self._random.choice(ends)
                 # A step or so inside keeps the scenario fresh, and an amount from being 0.
-                inward = self._random.randint(0, CORNER_DEPTH) * (1 if end < value else -1)
+                inward = self._random.randint(0, CORNER_DEPTH) * (1 if end == ends[0] else -1)
                 near = field.number(field.steps(end) + inward)
-                stays = deciding(self._theory.rules, facts | {field.name: near}) is rule
-                facts[field.name] = near if stays else end
+                facts[field.name] = (
+                    near if deciding(self._theory.rules, facts | {field.name: near}) is rule else end
+                )
                 call = field.put(call, facts[field.name])
         return call
 
+    def _corner(self, case: Case, rule: Rule, sides: Hashable) -> Iterator[Hashable]:
+        """A case's choices, and the ends of its rule at which its numbers lie."""
+        for field in self._fields:
+            value = case.facts.get(field.name)
+            if field.kind is Kind.CHOICE:
+                yield field.name, value
+            elif field.kind is Kind.NUMBER and is_number(value):
+                if (sides, field.name) not in self._known_ends:
+                    self._known_ends[sides, field.name] = self._ends(case.facts, rule, field)
+                for which, end in enumerate(self._known_ends[sides, field.name]):
+                    if abs(field.steps(value) - field.steps(end)) <= CORNER_DEPTH:
+                        yield field.name, which
+                        break
+
     def _candidates(self) -> Iterator[Case]:
         bases, choice = self._bases(), self._random.choice
-        for _ in range(CANDIDATES // 2):
+        for _ in range(CANDIDATES // 3):
             yield self._redrawn(choice(bases).record, 1)
-            yield self._redrawn(self._example(choice(self._theory.rules)), REDRAWN_SHARE)
+            rule = choice(self._theory.rules)
+            yield (case := self._redrawn(self._example(rule), REDRAWN_SHARE))
+            if rule := deciding(self._theory.rules, case.facts):
+                yield self._imagined(case.record, self._cornered(case, rule))
 
     def _on_a_moving_edge(self, case: Case) -> Call:
         """Half the time, put an input right beside a threshold that depends on another number."""

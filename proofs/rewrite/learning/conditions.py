@@ -191,7 +191,7 @@ def guessed(cases: Sequence[Case], labels: Sequence[Hashable]) -> list[Condition
     splits = []
     for name in reversed(dict.fromkeys(name for case in cases for name in case.facts)):
         seen = list(dict.fromkeys(zip((case.facts.get(name) for case in cases), labels, strict=True)))
-        numbers = sorted((it for it in seen if is_number(it[0])), key=lambda it: it[0])
+        numbers = sorted(((value, label) for value, label in seen if is_number(value)), key=lambda it: it[0])
         steps = [(a, b) for (a, ours), (b, theirs) in pairwise(numbers) if a != b and ours != theirs]
         splits += [sides(name, low, high, exact=False) for low, high in steps]
         splits += [

@@ -214,15 +214,18 @@ def _texts(field: str, facts: dict[str, Any], text: str) -> Iterator[Effect]:
             yield from (around(found, form, name) for form in ("", ":.2f"))
         for found in re.finditer(r"\d{1,9}", text) if type(fact) is int else ():
             padded = found[0].startswith("0") and len(found[0]) > 1
-            yield around(found, f":0{len(found[0])}" * padded, name, int(found[0]) - fact)
+            yield around(found, f":0{len(found[0])}" * padded, name, int(found[0]) - int(fact))
 
 
 def _distance(one: dict[str, Any], other: dict[str, Any]) -> float:
     """Cases that are alike are the likeliest to share a formula."""
     total = 0.0
     for name, value in one.items():
-        theirs = other.get(name)
+        theirs: Any = other.get(name)
         if value != theirs:
-            both = is_number(value) and is_number(theirs)
-            total += abs(value - theirs) / (abs(value) + abs(theirs)) if both else 1
+            total += (
+                abs(value - theirs) / (abs(value) + abs(theirs))
+                if is_number(value) and is_number(theirs)
+                else 1
+            )
     return total
