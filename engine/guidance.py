@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from .bundle import Bundle
 from .contract import Contract
 from .language import Palette
-from .pairs import constructs_of
+from .nestings import constructs_of
 from .report import Report
 from .suspects import Suspect, suspect_of
 
@@ -31,8 +31,8 @@ OFTEN = 10  # The sightings that a bug known from elsewhere is taken to have had
 # A table needs its key and its types, so no trace can steer around these.
 INDISPENSABLE = frozenset({"primary_key", "type_integer", "type_real", "type_text"})
 # Common constructs hold most bugs, so the other traces keep to the generator's own weights.
-FAVOURED_SHARE = 0.5
-FAVOURED = 12
+FAVOURED_SHARE = 0.4
+FAVOURED = 30
 
 
 class Yield(Struct, frozen=True):
@@ -52,7 +52,7 @@ class Snapshot(Struct, frozen=True):
     shrunk: dict[str, int] = {}
     fruitful: dict[str, int] = {}
     yields: dict[str, Yield] = {}
-    companions: dict[str, dict[str, int]] = {}  # With how many others each construct has shared a statement.
+    companions: dict[str, dict[str, int]] = {}  # How many nestings each construct has been part of.
     seen: dict[str, frozenset[str]] = {}
 
     def for_search(self) -> "Snapshot":
@@ -80,12 +80,13 @@ class Snapshot(Struct, frozen=True):
         return replace(palette, avoid=frozenset(avoid))
 
     def favouring(self, palette: Palette, contract: Contract, random: Random) -> Palette:
-        """The palette for one trace: many lean toward constructs that have met few of the others."""
-        met = self.companions.get(contract.name)
-        if not met or random.random() > FAVOURED_SHARE:
+        """The palette for one trace: some lean toward constructs that have been in few nestings."""
+        met = self.companions.get(contract.name, {})
+        # A small grammar is soon covered without help.
+        if len(met) < 2 * FAVOURED or random.random() > FAVOURED_SHARE:
             return palette
         names = sorted(met.keys() - palette.avoid)
-        weights = [(len(met) - met[name]) ** 2 for name in names]
+        weights = [1 / met[name] for name in names]
         return replace(palette, favour=frozenset(random.choices(names, weights, k=FAVOURED) if names else ()))
 
     def knowing(self, bundles: Sequence[Bundle]) -> "Snapshot":

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, reduce
-from itertools import combinations, compress, count
+from itertools import combinations, compress, count, starmap
 from operator import or_
 
+from ..nestings import nesting_feature
 from ..observation import Observation
-from ..pairs import pair_feature
 from ..suspects import FRAME
 from ..trace import Plan
 from ..tree import Node
@@ -56,12 +56,14 @@ _IN_WRITES = named(
 _PAIRED_BITS = sum(bit for name, bit in _BITS.items() if name not in _UNPAIRED)
 
 
-def _scan(node: Node, keys: list[object]) -> int:
-    """A statement's constructs as bits. The keys that it names are added to `keys`."""
+def _scan(node: Node, keys: list[object], nestings: set[tuple[str, str]]) -> int:
+    """A statement's constructs as bits. Its keys and its nestings are added to those given."""
     bits = _BITS[node.kind]
     for child in node.children:
         if child.children:
-            bits |= _scan(child, keys)
+            bits |= _scan(child, keys, nestings)
+            if child.type:
+                nestings.add((child.kind, node.kind))
         elif not child.type:
             bits |= _BITS[child.kind]
         elif child.type == "key":
@@ -74,9 +76,13 @@ def _flags(bits: int) -> bytes:
     return f"{bits:b}"[::-1].encode().translate(_DIGITS)
 
 
+def _pair_feature(first: str, second: str) -> str:
+    return f"pair: {min(first, second)} with {max(first, second)}"
+
+
 @cache
 def _pairs_with(position: int) -> list[str]:
-    return [pair_feature(_NAMES[position], other) for other in _NAMES]
+    return [_pair_feature(_NAMES[position], other) for other in _NAMES]
 
 
 def _construct_features(statements: dict[str, set[int]]) -> set[str]:
@@ -126,17 +132,18 @@ def features(plan: Plan, observations: list[Observation]) -> set[str]:
     situations: set[tuple[str, str, str, int]] = set()
     scanned: dict[int, int] = {}
     histories = _Histories()
+    nestings: set[tuple[str, str]] = set()
     for step, observation in zip(plan.steps, observations, strict=False):
         node, failure = step.node, observation.error
         if step.writes:
             keys: list[object] = []
-            situations.add((node.kind, histories.place, failure or _RAN, _scan(node, keys)))
+            situations.add((node.kind, histories.place, failure or _RAN, _scan(node, keys, nestings)))
             if keys or not node.children:
                 histories.note(node, keys, failure)
         elif not step.probe:
             bits = scanned.get(id(node))
             if bits is None:
-                bits = scanned[id(node)] = _scan(node, [])
+                bits = scanned[id(node)] = _scan(node, [], nestings)
             situations.add(
                 (node.kind, histories.place, failure or (_ROWS if observation.rows else _NO_ROWS), bits)
             )
@@ -148,6 +155,7 @@ def features(plan: Plan, observations: list[Observation]) -> set[str]:
         f"statement: {kind} {place} {_worded(result)}"
         for kind, place, result in {it[:3] for it in situations}
     )
+    found.update(starmap(nesting_feature, nestings))
     found.update(f"row history: {', '.join(story)}" for story in histories.stories)
     return found
 
@@ -173,4 +181,4 @@ def reachable(settings: Settings) -> Iterator[str]:
         yield f"construct: {name} {_RAN if name in _UNPAIRED or name in _IN_WRITES else _ROWS}"
     for first, second in combinations((name for name in names if name not in _UNPAIRED), 2):
         if first not in _IN_WRITES or second not in _IN_WRITES:
-            yield pair_feature(first, second)
+            yield _pair_feature(first, second)

@@ -55,6 +55,8 @@ class Draft:
         self.roll = random.random
         self.portable = palette.semantics != "sqlite"
         self.favour = palette.favour
+        # How often an operand is itself computed. Guidance favours constructs in order to see them nested.
+        self.nesting = 0.8 if palette.favour else 0.4
         edges = self.roll() < EDGE_SHARE
         self.odds = self._draw_odds(palette, edges)
         collated = self.odds.get("column_nocase", 0) >= 1

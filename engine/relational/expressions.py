@@ -165,7 +165,9 @@ def applied(draft: Draft, form: Form, type: str, scope: Scope, depth: int) -> No
     children: list[Node] = []
     columns = 0.85
     for operand in operands:
-        deeper = depth - 1 if operand == "bool" or (depth > 1 and roll() < 0.4) else min(0, depth - 1)
+        deeper = (
+            depth - 1 if operand == "bool" or (depth > 1 and roll() < draft.nesting) else min(0, depth - 1)
+        )
         children.append(expression(draft, variable if operand == "T" else operand, scope, deeper, columns))
         columns = 0.3
     return Node(name, variable if result == "T" else result, None, tuple(children))
@@ -202,4 +204,6 @@ def sort_term(draft: Draft, scope: Scope, computed: float) -> Node:
 
 def some_depth(draft: Draft) -> int:
     """Shallow more often than deep: a shallow expression rarely hides its operands' values."""
+    if draft.favour:
+        return draft.settings.depth
     return 1 + int(draft.roll() * draft.roll() * 1.4 * draft.settings.depth) % draft.settings.depth

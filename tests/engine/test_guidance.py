@@ -4,7 +4,7 @@ from random import Random
 from counterfarm.engine.catalog import find_contract
 from counterfarm.engine.guidance import Snapshot, advance
 from counterfarm.engine.language import Palette
-from counterfarm.engine.pairs import pair_feature
+from counterfarm.engine.nestings import nesting_feature
 from counterfarm.engine.report import Report, Tally
 from counterfarm.engine.search import search
 from counterfarm.hunting.sides import open_bench
@@ -23,10 +23,10 @@ def test_seeds_move_toward_the_contract_that_gives_findings_and_then_back():
 
 
 def test_constructs_that_have_met_few_others_are_favoured():
-    names = [f"c{number}" for number in range(30)]
-    pairs = {pair_feature(first, second) for first in names for second in names if first < second}
+    names = [f"c{number}" for number in range(70)]
+    pairs = {nesting_feature(first, second) for first in names for second in names if first < second}
     report = Report(
-        tallies={"crud": Tally(traces=1)}, features={"crud": pairs | {pair_feature("rare", "c0")}}
+        tallies={"crud": Tally(traces=1)}, features={"crud": pairs | {nesting_feature("rare", "c0")}}
     )
     snapshot = advance(Snapshot(), report)
     favoured = Counter(
