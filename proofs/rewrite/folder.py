@@ -31,6 +31,10 @@ MAX_FILE_BYTES = 256 * 1024 * 1024
 SETUP, EVIDENCE, JOURNAL = "setup.json", "evidence.jsonl", "journal.jsonl"
 GIVEN = "given"  # The origin of the user's own scenarios.
 _LOCK = ".lock"
+_OWN = (
+    *(SETUP, EVIDENCE, JOURNAL, "behaviour.json", "behaviour.md", "proposals.json"),
+    *("proof.json", "trials.jsonl", "agents/[0-9]*/**/*", "builds/[0-9]*/**/*", "proofs/[0-9]*/**/*"),
+)
 
 
 class Setup(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -124,7 +128,8 @@ class Folder:
         return f"{kind}/{int(taken[-1].rpartition('/')[2]) + 1 if taken else 1}"
 
     def contents(self) -> dict[str, bytes]:
-        files = (path for path in sorted(self.root.rglob("*")) if path.is_file() and path.name != _LOCK)
+        """The files that stages read. The user may keep others beside them, such as a service's database."""
+        files = sorted(path for pattern in _OWN for path in self.root.glob(pattern) if path.is_file())
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in files}
 
     def restore(self, contents: dict[str, bytes]) -> list[str]:

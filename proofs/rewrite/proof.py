@@ -12,7 +12,7 @@ from .evidence import Evidence, Scenario
 from .folder import FORMAT, Folder, seal_of, sha256
 
 PROOFS, PROOF, TRIALS, REPORT = "proofs", "proof.json", "trials.jsonl", "report.html"
-_STAGE_FILES = ("setup", "evidence", "journal", "behaviour", "proposals")
+WITNESSES = "witnesses"
 _PACKAGE = Path(__file__).parent.parent.parent
 _VERIFIER = ("proofs/rewrite", "engine/calls", "adapters/calls", "adapters/hosts")
 
@@ -85,14 +85,14 @@ def verifier_digest() -> str:
 
 
 def _bound_files(place: Folder) -> dict[str, str]:
-    return {name: sha256(data) for name, data in place.contents().items() if name not in (PROOF, REPORT)}
+    witnesses = {f"{WITNESSES}/{it.name}": it.read_bytes() for it in (place.root / WITNESSES).glob("*.json")}
+    return {name: sha256(data) for name, data in (place.contents() | witnesses).items() if name != PROOF}
 
 
 def write_proof(folder: Folder, place: Folder, proof: Proof) -> Proof:
     """Copies are bound, so that later stages leave the proof as it is."""
     for name, data in folder.contents().items():
-        own = name.split("/")[0] in ("agents", "builds") or name.split(".")[0] in _STAGE_FILES
-        if own or (name.startswith(f"{PROOFS}/") and name.split("/")[2:] == [PROOF]):
+        if not name.startswith(f"{PROOFS}/") or name.split("/")[2:] == [PROOF]:
             place.write(name, data)
     proof = replace(proof, files=_bound_files(place)).sealed()
     place.write(PROOF, proof)

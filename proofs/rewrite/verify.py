@@ -24,7 +24,7 @@ from .evidence import Evidence, Scenario
 from .folder import GIVEN, Folder, encoded, now
 from .learning.cases import Reader
 from .outsiders import RUN, Run
-from .proof import PROOFS, TRIALS, Covered, Failure, Proof, Trial, verifier_digest, write_proof
+from .proof import PROOFS, TRIALS, WITNESSES, Covered, Failure, Proof, Trial, verifier_digest, write_proof
 from .proposals import Proposal, consider
 from .recording import inside, legacy_spec
 from .rules import deciding
@@ -129,7 +129,7 @@ class _Verification:
         self.covered.hunt_seeds = f"{first}..{first + haul.report.seeds_done}"
         self.covered.hunt_traces, self.covered.hunt_operations = total.traces, total.operations
         for identity, (best, *_) in haul.findings().items():
-            name = f"witnesses/{identity}.json"
+            name = f"{WITNESSES}/{identity}.json"
             self.bundles[name] = encode_bundle(best.bundle)
             calls = "; ".join(map(show_call, best.bundle.trace.operations))
             self.failures.append(

@@ -96,6 +96,7 @@ class EditsTheEvidence(Right):
     def __init__(self):
         super().__init__()
         Path("rewrite/evidence.jsonl").write_text("")
+        Path("rewrite/notes.txt").write_text("Not a file of the rewrite's own.")
 """
 QUICK = Effort(scenarios=60, hunt_seconds=0.2, seed=1)
 

@@ -55,7 +55,7 @@ SHAPES = {
                 raise ValueError
             return round(4 + 1.25 * kilos, 2) if express else 4.99
         """,
-        ["kilos <= 31.5", "result = 1.25 * kilos + 4, rounded to 0.01"],
+        ["kilos > 31.5", "result = 1.25 * kilos + 4, rounded to 0.01"],
     ),
     "a store that no probe shows": (
         """
