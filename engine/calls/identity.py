@@ -18,7 +18,7 @@ from ..lab import Lab
 from ..observation import Kind
 from ..shrinking import Shrinker
 from ..trace import Trace
-from ..tree import SCALARS, Node, value_of, walk
+from ..tree import SCALARS, Node, literal, rewrite, value_of, walk
 from ..value_classes import value_classes
 from .declarations import Catalogue, catalogue_of
 from .generation import Caller, callers_of
@@ -90,6 +90,21 @@ def _normal_form(calls: list[Node]) -> Trace:
     if earlier and reads(last) and not last.binds:
         return Trace("calls", "", (last,), tuple(earlier))
     return calls_trace([*earlier, last])
+
+
+def _with_letters(bench: Bench, trial: Trial, contract: Contract) -> Trial:
+    """Shrinking ranks "0" with "a", but a reader would take the digit for part of the bug."""
+    for digit in map(literal, "01"):
+        trace = trial.plan.trace
+        used = {node for call in trace.nodes for node in walk(call)}
+        letter = next((it for it in map(literal, "abc") if it not in used), None)
+        if letter and digit in used:
+            calls = [
+                rewrite(call, lambda it, a=digit, b=letter: b if it == a else it) for call in trace.nodes
+            ]
+            if all(conforms(catalogue_of(contract), call) for call in calls):
+                trial = _failing(bench, trace.with_nodes(calls), contract) or trial
+    return trial
 
 
 def _stand_ins(catalogue: Catalogue, story: _Story, at: int, caller: Caller) -> Iterator[Node]:
@@ -168,7 +183,7 @@ def identify_calls(bench: Bench, trial: Trial, contract: Contract) -> tuple[Tria
     for system, seen in ((bench.reference, trial.expected), (bench.target, trial.actual)):
         check_witness(system, contract, trial.plan, seen)
     trial = _failing(bench, _normal_form(_Story(trial).calls), contract) or trial
-    story = _Story(trial)
+    story = _Story(trial := _with_letters(bench, trial, contract))
     first = _first_of_its_kind(bench, story, contract)
     # Whether a read answers wrongly or fails depends on what the state was spoiled to, not on the bug.
     manner = [first.stale, first.change_failed] if first.change else first.wrong
