@@ -32,11 +32,17 @@ class Suspect(Struct, frozen=True):
     sightings: int = 1
     declared: bool = False
     size: tuple[int, ...] = ()  # Of its best witness.
-    traits: tuple[str, ...] = ()  # The rare kinds of text that its witness needs.
+    traits: tuple[str, ...] = ()  # The rare kinds of value that its witness needs.
 
 
 def size_of(trace: Trace) -> tuple[int, ...]:
     return trace_key(trace)[:2]
+
+
+def _falsy_key(trace: Trace) -> list[str]:
+    """A bug that needs only a key of 0 has no construct to be known by, and would pass for every other."""
+    nodes = (node for root in trace.nodes for node in walk(root)) if trace.semantics == "live" else ()
+    return ["key:zero"] if any(node.type == "key" and node.value == 0 for node in nodes) else []
 
 
 def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) -> Suspect:
@@ -55,7 +61,7 @@ def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) ->
         sightings,
         declared,
         size_of(bundle.trace),
-        tuple(name for name in bundle.fingerprint.essentials if name in RARE_TEXT),
+        (*(name for name in bundle.fingerprint.essentials if name in RARE_TEXT), *_falsy_key(bundle.trace)),
     )
 
 
@@ -63,7 +69,7 @@ def present_in(trace: Trace) -> set[str]:
     """Every construct of a trace, and the classes of its texts."""
     nodes = [node for root in trace.nodes for node in walk(root)]
     texts = {str(node.value) for node in nodes if node.kind == "text"}
-    return {node.kind for node in nodes}.union(*map(value_classes, texts))
+    return {node.kind for node in nodes}.union(*map(value_classes, texts), _falsy_key(trace))
 
 
 def likely_variant(plan: Plan, mismatch: Mismatch, present: set[str], suspects: Mapping[str, Suspect]) -> str:

@@ -71,7 +71,7 @@ def test_a_row_that_should_not_be_sent_is_called_that():
 
 
 def test_refusing_a_call_with_too_few_arguments_is_a_cure():
-    trace = untyped(insert((1, 0)), select(shown=[Node("iif", "int", None, (A, literal(2)))]))
+    trace = untyped(insert((1, 0)), select(shown=[Node("iif_no_else", "int", None, (A, literal(2)))]))
     verdicts = [replayed(spec, trace, "function-arity").verdict for spec in (OLD, NEW)]
     assert verdicts == [Verdict.WITNESSED, Verdict.NO_WITNESS]
 
