@@ -49,11 +49,11 @@ class Covered(Struct, kw_only=True, forbid_unknown_fields=True):
     hunt_operations: int = 0
 
     def __str__(self) -> str:
-        state = f"the state of {', '.join(self.probes)}" if self.probes else "no probe"
+        state = f", with {', '.join(self.probes)} read after each" if self.probes else ""
         hunt = f"a hunt of {self.hunt_operations:,} calls" if self.hunt_traces else "no hunt"
         return (
             f"{self.fresh_decisions:,} fresh and {self.recorded_decisions:,} recorded decisions, of which"
-            f" {self.failed_calls:,} fail, with {state} after each; {self.outside_inputs:,} inputs outside"
+            f" {self.failed_calls:,} fail{state}; {self.outside_inputs:,} inputs outside"
             f" the boundary; {hunt}."
         )
 

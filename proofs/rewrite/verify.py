@@ -218,7 +218,7 @@ def verify(
             failures=tuple(work.failures),
             verifier=verifier,
         )
-        entry.outcome, entry.legacy_calls = proof.verdict, sum(len(it.calls) for it in work.tried)
+        entry.outcome = proof.verdict
         return write_proof(folder, place, proof), place
 
 
