@@ -49,9 +49,7 @@ def farm(workers: int, seconds: float) -> tuple[float, float]:
         spent = cpu_seconds(*pids) - before
     # These two come from one run, so other work on the machine moves them far less than the rates.
     busy, searching = target.worker_seconds / (workers * seconds), target.tallies[0].cpu_seconds / spent
-    print(
-        f"{workers} at work: a lease held {min(1, busy):.0%} of the time, {searching:.0%} of the CPU in the search"
-    )
+    print(f"{workers} at work: busy {min(1, busy):.0%} of the time, {searching:.0%} of the CPU in the search")
     return target.seeds_done / seconds, target.seeds_done / spent
 
 
