@@ -27,7 +27,7 @@ def legacy_class(tmp_path, body):
     return f"python:{tmp_path / 'old.py'}:Old"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(22, 26))
 def test_a_random_rule_set_is_learned_exactly(tmp_path, seed):
     workflow = RandomWorkflow(seed)
     done = challenged(tmp_path, workflow.write(tmp_path / "drawn.py"))

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
-from itertools import cycle
+from itertools import cycle, islice
 from random import Random
 
 from msgspec.structs import replace
@@ -220,6 +220,15 @@ class Inquiry:
                 count, case = min(needs, key=lambda it: it[0] + len(it[1].record.calls), default=(0, None))
                 if case and count <= MOST_REPEATS:
                     yield name, case, count
+            for effect in (it for it in rule.then if it.base != it.field):
+                # From 0, to set a number and to add to it look alike. A second call tells them apart.
+                name = effect.field
+                moved = (
+                    it
+                    for it in examples
+                    if is_number(it.facts.get(name)) and it.facts[name] != it.fields.get(name)
+                )
+                yield from (((rule.when, name), case, 1) for case in islice(moved, 1))
             if changes or not examples[0].record.before:
                 yield ("rising" if changes else tuple(map(str, rule.then))), examples[0], REPEATS - 1
 
