@@ -30,6 +30,7 @@ from counterfarm.coordinator import crew, leases
 from counterfarm.coordinator.broker import SHARED_QUEUE, Broker
 from counterfarm.coordinator.orders import Order, Searched
 from counterfarm.coordinator.results import commit
+from counterfarm.coordinator.shares import LEASE_SECONDS
 from counterfarm.corpus.database import Database, now
 from counterfarm.corpus.tables import Lease, LeaseState, Phase, RunTarget
 from counterfarm.engine.report import Report
@@ -53,13 +54,19 @@ def simulate(database_url: str, broker_url: str, names: list[str], report: Repor
         for name in names:
             crew.report_in(session, name, 0)
         interval = crew.lease_term(session).total_seconds() / RENEWALS
-    idle, agenda = list(names), []
+    idle, agenda = [], []
+    # They join over the length of a lease. In step, they would all finish inside or outside the window.
+    joining = [
+        (time.monotonic() + LEASE_SECONDS * place / len(names), name) for place, name in enumerate(names)
+    ]
     queue = Broker(broker_url).app.connection_for_read().SimpleQueue(SHARED_QUEUE, no_ack=True)
 
     def plan(name: str, order: Order, ends_at: float) -> None:
         heapq.heappush(agenda, (min(time.monotonic() + interval, ends_at), name, order, ends_at))
 
     while True:
+        if joining and joining[0][0] <= time.monotonic():
+            idle.append(joining.pop(0)[1])
         if agenda and agenda[0][0] <= time.monotonic():
             due, name, order, ends_at = heapq.heappop(agenda)
             with database.begin() as session:
