@@ -17,7 +17,7 @@ from ..tree import SCALARS, Node, literal, paths, put, value_of, walk
 from ..value_classes import value_classes
 from .isolation import is_scalar, lone_expression
 from .manner import is_wrong_data, pattern_of
-from .skeleton import history, skeleton
+from .skeleton import exact_forms, history, skeleton
 from .staging import staged
 
 # All of these come down to comparing two values.
@@ -224,6 +224,8 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
         return comparison
     if expression:
         return _expression_blame(lab, trial, expression)
+    if len(features) == 1:
+        return Blame(Culprit.FEATURES, (*features, *exact_forms(trace, features[0])))
     if features:
         return Blame(Culprit.FEATURES, tuple(features[:TELLING_FEATURES]))
     asked = trial.plan.steps[mismatch.step].node

@@ -12,7 +12,7 @@ from ..tree import walk
 from .isolation import isolated_expression, lone_expression, with_folded_constants, with_folded_operand
 from .manner import is_wrong_data, pattern_of
 from .nudges import nudges
-from .skeleton import feature_of, features_of
+from .skeleton import feature_of, features_of, has_transaction
 
 # Each nudge that still fails costs a shrink.
 MOST_NUDGES = 8
@@ -42,13 +42,14 @@ def _as_expression(lab: Lab, trial: Trial) -> Trial | None:
 
 
 def _is_plainer(trace: Trace, than: Trace) -> bool:
-    """Whether it has only features that the other has, and fewer of them or fewer uses of them."""
+    """Whether it has only features that the other has, and fewer of them, of their uses or of operations."""
 
-    def uses(trace: Trace) -> int:
-        return sum(bool(feature_of(part)) for root in trace.nodes for part in walk(root))
+    def bulk(trace: Trace) -> tuple[int, int]:
+        uses = sum(bool(feature_of(part)) for root in trace.nodes for part in walk(root))
+        return uses, len(trace.operations)
 
     ours, theirs = features_of(trace), features_of(than)
-    return ours < theirs or (ours == theirs and uses(trace) < uses(than))
+    return ours < theirs or (ours == theirs and bulk(trace) < bulk(than))
 
 
 def _with_fewer_features(lab: Lab, trial: Trial) -> Trial | None:
@@ -56,7 +57,7 @@ def _with_fewer_features(lab: Lab, trial: Trial) -> Trial | None:
     trace = trial.plan.trace
     tried = {trace}
     shrinks = 0
-    for nudge in nudges(lab, trial) if features_of(trace) else ():
+    for nudge in nudges(lab, trial) if features_of(trace) or has_transaction(trace) else ():
         if nudge not in tried and (moved := lab.first_failing([nudge], is_wrong_data)):
             moved = lab.simplified(moved, is_wrong_data, _SHEDDING)
             if _is_plainer(moved.plan.trace, trace):

@@ -17,8 +17,8 @@ from ..relational.table import with_role
 from ..trace import Trace
 from ..tree import Node, literal, walk
 from .isolation import select
-from .restating import column_type, insert_of, with_inner_table_stored, with_state_inserted
-from .skeleton import feature_of
+from .restating import column_type, insert_of, with_inner_table_stored, with_join_derived, with_state_inserted
+from .skeleton import feature_of, features_of, has_transaction
 
 
 def _constant(number: int, type: str) -> Node:
@@ -86,13 +86,16 @@ def _populated(trace: Trace, tables: list[Node]) -> Trace:
 
 
 def _written_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
-    """A plain write for one that may act through an upsert, a trigger or a foreign key."""
+    """A plain write for one that may act through an upsert, a trigger or a foreign key.
+
+    In a transaction any write is tried so, since a rollback that fails does so whatever it should undo.
+    """
     indirect = any(
         part.kind in ("create_trigger", "references") for root in trace.nodes for part in walk(root)
     )
     for index, node in enumerate(trace.operations, len(trace.schema)):
         if node.kind.startswith(("insert", "update", "delete")):
-            elaborate = any(map(feature_of, walk(node)))
+            elaborate = has_transaction(trace) or any(map(feature_of, walk(node)))
             for table in tables:
                 if elaborate if table.value == node.value else indirect:
                     yield from (trace.with_node(index, write) for write in _plain_writes(table))
@@ -122,8 +125,12 @@ def nudges(lab: Lab, trial: Trial) -> Iterator[Trace]:
     trace = trial.plan.trace
     tables = [node for node in trace.schema if node.kind == "create_table"]
     distinct = _revalued(trace, count(1).__next__)
+    if not features_of(trace):
+        yield from _written_plainly(trace, tables)
+        return
     yield from with_state_inserted(trial)
-    yield from with_inner_table_stored(lab, trial)
+    for start in (trace, *with_join_derived(trace)):
+        yield from with_inner_table_stored(lab, start)
     for start in (trace, distinct):
         yield from _read_plainly(start, tables)
     populated = _populated(trace, tables)

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from ..bench import Trial
 from ..lab import Lab
 from ..relational.definitions import TABLE_NAMES
+from ..relational.scope import Term
+from ..relational.selects import labelled
 from ..relational.simplifying.places import swapped
-from ..relational.soundness import outputs_of
+from ..relational.soundness import outputs_of, sources_of
 from ..relational.table import named
 from ..trace import Trace
-from ..tree import Node, literal, put, walk
+from ..tree import Node, literal, put, rewrite, walk
 
 _COMPUTING = named(("generated-column", "default"))
 _LASTING = ("create_index", "create_unique_index", "create_view", "analyze")
@@ -115,9 +117,30 @@ def _inner_tables(trace: Trace) -> Iterator[tuple[Node, Node, tuple[Node, ...]]]
             )
 
 
-def with_inner_table_stored(lab: Lab, trial: Trial) -> Iterator[Trace]:
+def with_join_derived(trace: Trace) -> Iterator[Trace]:
+    """The last query, reading its join from a derived table. That says the same, and can be stored."""
+    query = trace.nodes[-1]
+    source = query.child("from") if query.kind == "select" else None
+    if source is None or not source.children[1:]:
+        return
+    aliases = {part.value for part in sources_of(query)}
+    parts = (part for clause in query.children if clause is not source for part in walk(clause))
+    used = dict.fromkeys(
+        it for it in parts if it.kind == "column" and str(it.value).partition(".")[0] in aliases
+    )
+    outputs = labelled([Term(node) for node in used or [literal(0)]])
+    inner = Node("select", "", None, (Node("columns", "", None, outputs), source))
+    derived = Node("from", "", None, (Node("source", "", "j", (Node("derived", "", None, (inner,)),)),))
+    renamed = {it.children[0]: replace(it.children[0], value=f"j.{it.value}") for it in outputs[: len(used)]}
+    clauses = (
+        derived if it is source else rewrite(it, lambda part: renamed.get(part, part))
+        for it in query.children
+    )
+    yield trace.with_node(len(trace.nodes) - 1, query.with_children(tuple(clauses)))
+
+
+def with_inner_table_stored(lab: Lab, trace: Trace) -> Iterator[Trace]:
     """A real table with the rows of a derived one."""
-    trace = trial.plan.trace
     last = len(trace.nodes) - 1
     name = next((name for name in TABLE_NAMES if all(table.value != name for table in trace.schema)), None)
     for reference, query, common in _inner_tables(trace) if name else ():

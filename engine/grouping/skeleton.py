@@ -36,6 +36,9 @@ _BY_CONSTRUCT = {
     "reindex": "REINDEX",
     "integrity_check": "the integrity check",
 }
+# Each construct of these families has code of its own in an engine.
+_EACH_APART = ("set operation", "conflict clause", "upsert", "alter table")
+_INCIDENTAL = frozenset({"sorted_compound", "raise"})
 AGGREGATE, WHERE, SEVERAL_JOINS = "an aggregate", "WHERE", "several joins"
 # A feature on the left cannot be had without those on the right, or makes them beside the point.
 _IMPLIES = {
@@ -73,6 +76,8 @@ _ORDER = _ranked()
 def feature_of(node: Node) -> str:
     if node.kind in with_role(Role.AGGREGATE):
         return AGGREGATE
+    if node.kind in with_role(Role.WINDOW):
+        return FEATURES["window"]
     return _BY_CONSTRUCT.get(node.kind) or FEATURES.get(CONSTRUCTS[node.kind].family, "")
 
 
@@ -109,3 +114,18 @@ def history(trace: Trace) -> list[str]:
     if operations and operations[0].binds:
         return [verbs[0], *verbs[1:][-1:]]
     return [verb for at, verb in enumerate(verbs) if not at or verb != verbs[at - 1]]
+
+
+def has_transaction(trace: Trace) -> bool:
+    return any(node.kind in ("begin", "savepoint") for node in trace.operations)
+
+
+def exact_forms(trace: Trace, feature: str) -> list[str]:
+    """What a feature stands for in this trace: which aggregate, which set operation, which subquery."""
+    parts = (part for root in trace.nodes for part in walk(root) if feature_of(part) == feature)
+    forms = {
+        part.kind.rpartition("_or_")[2] if family in _EACH_APART else family
+        for part in parts
+        for family in [CONSTRUCTS[part.kind].family]
+    }
+    return sorted(forms - _INCIDENTAL)

@@ -62,8 +62,8 @@ _SPELLED_FAMILIES = ("outer join", "conflict clause", "set operation", "exists",
 def spoken(kind: str) -> str:
     """A construct as its SQL reads without operands: `NOT LIKE`, `substr()`, `CAST AS REAL`."""
     spelling = CONSTRUCTS[kind].spellings["sqlite"]
-    if call := re.fullmatch(r"([a-z_]+)\(.*", spelling):
-        return f"{call[1]}()"
+    if call := re.fullmatch(r"([a-z_]+)\((DISTINCT)?.*", spelling):
+        return f"{call[1]}({call[2] or ''})"
     words = re.sub(r"\{\w+\}|[(),]| INTO\b|(?<=DELETE) FROM", " ", spelling).split()
     plain = len(words) <= 5 and words and "/*" not in words and "SELECT" not in words
     return _SIGNS.get(kind) or (" ".join(words) if plain else kind.replace("_", " "))
@@ -228,7 +228,7 @@ def _plain_title(trial: Trial, blame: Blame) -> str:
     if blame.culprit is Culprit.OPERATOR and blame.names == ("truth",):
         return f"WHERE misjudges the truth of {odd or 'a value'}"
     return f"{_subject(trial)} {_effect(mismatch)}" + (
-        f" for {odd}" if odd and not mismatch.expected.error else ""
+        f" for {odd}" if odd and mismatch.kind is not Kind.ERROR_ASYMMETRY else ""
     )
 
 

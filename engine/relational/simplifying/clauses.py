@@ -105,6 +105,8 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
             yield place.replaced(node.children[0])
         elif node.kind in ("join", "left_join") and node.children[1].kind == "on":
             yield place.replaced(Node("cross_join", "", None, node.children[:1]))
+        elif node.kind in ("is", "is_not") and node.children[1].kind == "null":
+            yield place.replaced(Node(f"{node.kind}_null", "bool", None, node.children[:1]))
         elif node.kind == "savepoint":
             yield place.replaced(Node("begin"))
         elif node.kind in ("limit", "offset"):

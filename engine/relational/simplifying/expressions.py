@@ -17,7 +17,7 @@ def _operands(node: Node) -> Iterator[Node]:
     """Its operands and theirs, so that `NOT NOT a` can become `a`."""
     inner = [part for child in node.children for part in (child, *child.children)]
     if node.children and node.children[-1].kind in with_role(Role.QUERY):
-        inner += [part for part in walk(node.children[-1]) if part.type and part.children]
+        inner += [part for part in walk(node.children[-1]) if part.type]
     yield from dict.fromkeys(part for part in inner if part.type)
 
 
