@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from .bundle import Bundle
 from .observation import Mismatch
+from .relational.falsy_keys import has_falsy_key
 from .simplicity import trace_key
 from .symptom import symptom_of
 from .trace import Plan, Trace
@@ -41,8 +42,7 @@ def size_of(trace: Trace) -> tuple[int, ...]:
 
 def _falsy_key(trace: Trace) -> list[str]:
     """A bug that needs only a key of 0 has no construct to be known by, and would pass for every other."""
-    nodes = (node for root in trace.nodes for node in walk(root)) if trace.semantics == "live" else ()
-    return ["key:zero"] if any(node.type == "key" and node.value == 0 for node in nodes) else []
+    return ["key:zero"] if has_falsy_key(trace) else []
 
 
 def suspect_of(bundle: Bundle, sightings: int = 1, *, declared: bool = False) -> Suspect:

@@ -27,8 +27,6 @@ from ..test_script import JsStep, TestScript
 from .script import Call, Script
 
 HOST = Path(__file__).parent.parent / "hosts" / "node"
-# A first step also pays for compiling the engine, on a machine that may be busy.
-DEADLINE_SECONDS = 5.0
 # V8 sizes its heap by the machine's memory, and collects late if it has plenty.
 HEAP_MB = 640
 
@@ -141,7 +139,7 @@ class NodeEngine(ScriptedEngine):
         ]
         # Its imports resolve from the working folder, as those of a file there would.
         launch = Launch(node_command("--input-type=module", "--eval", "\n".join(lines)), variables, folder)
-        self.supervisor = Supervisor(spec, slot, launch, classify=self.classify, deadline=DEADLINE_SECONDS)
+        self.supervisor = Supervisor(spec, slot, launch, classify=self.classify)
         self.info = SystemInfo(spec.name, version, str(spec), label_of(spec, spec.name, version), hashes)
         self.abilities = self.promised(spec.options, self._version)
 

@@ -18,7 +18,7 @@ from ..spec import Spec
 from ..supervisor import Supervisor
 from ..test_script import TestScript
 from .live import CORE, LiveScript, live_abilities
-from .node_engine import DEADLINE_SECONDS, HOST, ScriptedEngine, label_of, node_command, test_script_of
+from .node_engine import HOST, ScriptedEngine, label_of, node_command, test_script_of
 from .queries import Query
 from .script import Script, block
 from .tables import Table, Write
@@ -103,9 +103,7 @@ class NodeFile(ScriptedEngine):
         file = Path(spec.address).expanduser().resolve()
         launch = Launch(node_command(str(HOST / "own_adapter.mjs")), callers_environment(slot))
         hello = {"file": file.as_uri(), "helpers": _HELPERS}
-        self.supervisor = Supervisor(
-            spec, slot, launch, hello, classify=self.classify, deadline=DEADLINE_SECONDS
-        )
+        self.supervisor = Supervisor(spec, slot, launch, hello, classify=self.classify)
         greeting = self.supervisor.greeting
         self._options = spec.options
         self._methods = greeting.details["methods"]

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ..bench import Trial
 from ..lab import Lab
 from ..relational.construct import Role
+from ..relational.falsy_keys import without_new_falsy_key
 from ..relational.simplifying.places import everywhere, swapped
 from ..relational.table import with_role
 from ..trace import Trace
@@ -122,6 +123,10 @@ def _limited_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
 
 
 def nudges(lab: Lab, trial: Trial) -> Iterator[Trace]:
+    return without_new_falsy_key(trial.plan.trace, _nudged(lab, trial))
+
+
+def _nudged(lab: Lab, trial: Trial) -> Iterator[Trace]:
     trace = trial.plan.trace
     tables = [node for node in trace.schema if node.kind == "create_table"]
     distinct = _revalued(trace, count(1).__next__)

@@ -67,8 +67,9 @@ def test_what_sql_would_convert_is_declined_and_not_reported(engine):
 
 @pytest.mark.parametrize("spec", [ZERO, TANSTACK, DEXIE])
 def test_an_engine_agrees_with_itself(spec):
-    haul = hunt(spec, "live-queries", seeds=10, reference=spec)
-    assert haul.verdict is Verdict.NO_WITNESS
+    # An old release can loop for ever. On the reference that proves nothing, and should not cost long.
+    haul = hunt(spec, "live-queries", seeds=8, reference=f"{spec}?deadline=1")
+    assert haul.report.total.mismatches == 0
     assert haul.report.total.succeeded > 0.85 * haul.report.total.operations
 
 

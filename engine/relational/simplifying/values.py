@@ -8,6 +8,7 @@ from ...trace import Trace
 from ...tree import SCALARS, Node, literal, value_of
 from ...values import Value
 from ..expressions import CONSTANT_TYPES
+from ..falsy_keys import without_new_falsy_key
 from .places import everywhere, places
 
 _FREE_TEXT = ("text", "pattern", "glob")
@@ -101,14 +102,8 @@ def _respelled(trace: Trace, old: str, new: str) -> Trace:
     return everywhere(trace, change)
 
 
-def _has_falsy_key(trace: Trace) -> bool:
-    return any(place.node.type == "key" and place.node.value == 0 for place in places(trace))
-
-
 def plainer_constants(trace: Trace) -> Iterator[Trace]:
-    """JavaScript takes a key of 0 for none. That is a bug of its own, which others must not slip into."""
-    guarded = trace.semantics == "live" and not _has_falsy_key(trace)
-    return (it for it in _with_plainer_constants(trace) if not (guarded and _has_falsy_key(it)))
+    return without_new_falsy_key(trace, _with_plainer_constants(trace))
 
 
 def _with_plainer_constants(trace: Trace) -> Iterator[Trace]:
