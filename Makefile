@@ -1,8 +1,11 @@
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt
 PROGRAMS := $(BIN)/python -m counterfarm.toolbox.system_packages
+# Without cached bytecode, every command and every child spends a second compiling.
+unexport PYTHONDONTWRITEBYTECODE
+SOURCES := $(dir $(wildcard */__init__.py))
 
 .PHONY: help install demo test examples check constraints historical public-release
 
@@ -49,8 +52,10 @@ $(BIN)/uv:
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q $(SOURCES)
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[dev]'
+	@$(BIN)/python -m compileall -q $(SOURCES)
 	@touch $@ .venv/.installed

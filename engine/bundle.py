@@ -17,6 +17,8 @@ from .system import SystemInfo
 from .trace import Trace
 
 BUNDLE_FORMAT = 1
+# Raise this when a witness would get another identity. Findings keep the identities that they have.
+RECIPE = 1
 # Thirty times the largest that a built-in contract produces.
 MAX_BUNDLE_BYTES = 16 * 1024 * 1024
 

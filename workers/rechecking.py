@@ -10,9 +10,8 @@ from ..adapters.table import CHILD, Form
 from ..coordinator.orders import Order, Recheck, Replayed
 from ..coordinator.variables import expand
 from ..engine.bench import Bench
-from ..engine.bundle import Bundle
+from ..engine.bundle import RECIPE, Bundle
 from ..engine.errors import InputError, MachineryError
-from ..engine.grouping.identity import RECIPE
 from ..engine.observation import Verdict
 from ..engine.symptom import symptom_of
 from ..engine.trace import Trace

@@ -12,7 +12,7 @@ from random import Random
 from msgspec.structs import replace
 
 from ..bench import Bench, Trial
-from ..bundle import Fingerprint, short_hash
+from ..bundle import RECIPE, Fingerprint, short_hash
 from ..contract import Contract
 from ..lab import Lab
 from ..observation import Kind
@@ -27,7 +27,6 @@ from .shapes import Memory
 from .simplifying import conforms, rename_handles
 from .steadiness import check_witness
 
-RECIPE = 1
 SWAP_DRAWS = 12
 SWAP_EXECUTIONS = 300
 

@@ -1,7 +1,7 @@
 """A witness's fingerprint: the cause that it is blamed on, and its own exact form."""
 
 from ..bench import Bench, Trial
-from ..bundle import Fingerprint, short_hash
+from ..bundle import RECIPE, Fingerprint, short_hash
 from ..calls.identity import identify_calls
 from ..contract import Contract
 from ..lab import Lab
@@ -13,8 +13,6 @@ from ..value_classes import value_classes
 from .blame import blame_of
 from .titles import title_of
 
-# Raise this when a witness would get another identity. Findings keep the identities that they have.
-RECIPE = 1
 # Shrinking ends on these wherever a value does not matter.
 _PLAIN = frozenset({"integer", "integer:zero", "boolean"})
 
