@@ -1,25 +1,23 @@
 // Waits until an engine has finished the work that a write set off, so that a slow view is not taken
 // for a stale one. Import this before the engine, which may keep its own reference to setTimeout.
 
+import { AsyncLocalStorage } from "node:async_hooks";
+
 const { setTimeout: startTimer, clearTimeout: stopTimer } = globalThis;
 // An engine that is busy for this long is polling. Work that lasts longer is left to confirmation.
 const LONGEST_MILLISECONDS = 2500;
 
 const awaited = new Set();
 let horizon = -1;
-let inBackground = false;
+// A timer that nobody waits for starts none that anybody does, even after an `await`.
+const background = new AsyncLocalStorage();
 
 globalThis.setTimeout = Object.defineProperties((callback, delay = 0, ...rest) => {
   const timer = startTimer(() => {
-    inBackground = !awaited.delete(timer);
-    try {
-      callback.apply(timer, rest);
-    } finally {
-      // A timer that nobody waits for starts none that anybody does, even after an `await`.
-      if (inBackground) setImmediate(() => (inBackground = false));
-    }
+    if (awaited.delete(timer) || horizon < 0) callback.apply(timer, rest);
+    else background.run(true, () => callback.apply(timer, rest));
   }, delay);
-  if (delay <= horizon && !inBackground) awaited.add(timer);
+  if (delay <= horizon && !background.getStore()) awaited.add(timer);
   return timer;
 }, Object.getOwnPropertyDescriptors(startTimer));
 
