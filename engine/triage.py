@@ -117,7 +117,7 @@ class Triage:
         tried = 1 + self._snapshot.shrunk.get(lead, 0) + self._report.shrunk[lead]
         fruitful = 1 + self._snapshot.fruitful.get(lead, 0) + self._report.fruitful[lead]
         if looks_known:
-            worth = self._repeats_left > 0 and random.random() < fruitful / tried**1.5
+            worth = self._repeats_left > 0 and random.random() < fruitful / tried
             self._repeats_left -= worth
             return worth
         if tried == 1 and self._firsts_left > 0:

@@ -83,7 +83,10 @@ def _oddities(constant: Node, wants_text: bool) -> Iterator[str]:
 def _constants(trace: Trace) -> list[Node]:
     return list(
         dict.fromkeys(
-            it for root in trace.nodes for it in walk(root) if it.kind in SCALARS and it.type != "key"
+            it
+            for root in trace.nodes
+            for it in walk(root)
+            if it.kind in SCALARS and (it.type, it.kind) != ("key", "integer")
         )
     )
 
@@ -217,7 +220,8 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
             (cause,) if cause else (mismatch.kind, *(features[:TELLING_FEATURES] or history(trace)[-1:])),
         )
     if refused := _failed_on_both(trial):
-        return Blame(Culprit.REFUSAL, (refused.kind.partition("_or_")[0],))
+        undid_too_much = len(mismatch.actual.rows) < len(mismatch.expected.rows)
+        return Blame(Culprit.REFUSAL, (refused.kind.partition("_or_")[0],), ("lost",) * undid_too_much)
     expression = lone_expression(trace)
     kinds = {expression.kind} if expression else {part.kind for root in trace.nodes for part in walk(root)}
     if trace.semantics in ("sqlite", "portable") and (comparison := _comparison(lab, trace, kinds)):

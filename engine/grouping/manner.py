@@ -8,11 +8,14 @@ from ..observation import ErrorClass, Kind, Mismatch
 from ..oracle import row_keys
 from ..value_classes import type_name
 
+# Errors that follow from what a system holds, and not from the statement.
+_REFUSALS = ({"", ErrorClass.CONSTRAINT}, {"", ErrorClass.TRANSACTION})
+
 
 def is_wrong_data(mismatch: Mismatch) -> bool:
     """One wrong value shows as a wrong answer, a wrong state or a wrong refusal, by where it is used."""
     if mismatch.kind is Kind.ERROR_ASYMMETRY:
-        return {mismatch.expected.error, mismatch.actual.error} == {"", ErrorClass.CONSTRAINT}
+        return {mismatch.expected.error, mismatch.actual.error} in _REFUSALS
     return mismatch.kind not in (Kind.CRASH, Kind.HANG)
 
 

@@ -8,7 +8,7 @@ from ...trace import Trace
 from ...tree import Node, walk
 from ..construct import Role
 from ..table import CONSTRUCTS, with_role
-from .places import places, swapped, without
+from .places import fits, places, swapped, without
 
 
 def _repeated(trace: Trace, node: Node) -> bool:
@@ -107,6 +107,10 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
             yield place.replaced(Node("cross_join", "", None, node.children[:1]))
         elif node.kind in ("is", "is_not") and node.children[1].kind == "null":
             yield place.replaced(Node(f"{node.kind}_null", "bool", None, node.children[:1]))
+        elif node.kind.endswith("_filter"):
+            plain = replace(node, kind=node.kind.removesuffix("_filter"))
+            operands = (it for it in node.children if fits(trace, node.children[0], it))
+            yield from (place.replaced(plain.with_children((operand,))) for operand in operands)
         elif node.kind == "savepoint":
             yield place.replaced(Node("begin"))
         elif node.kind in ("limit", "offset"):
