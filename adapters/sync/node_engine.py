@@ -22,7 +22,7 @@ from ..environment import bare_environment
 from ..error_classes import classifier
 from ..javascript import js_literal
 from ..spec import LATEST, Spec
-from ..supervisor import Supervisor
+from ..supervisor import DEADLINE_SECONDS, Supervisor
 from ..test_script import JsStep, TestScript
 from .script import Call, Script
 
@@ -116,6 +116,7 @@ class NodeEngine(ScriptedEngine):
     package: ClassVar[str]
     oldest: ClassVar[str]
     script: ClassVar[type[Script]]
+    deadline: ClassVar[float] = DEADLINE_SECONDS
     extras: ClassVar[Mapping[str, str]] = {}  # Further packages that the script imports, with versions.
 
     def __init__(self, spec: Spec, slot: int) -> None:
@@ -139,7 +140,7 @@ class NodeEngine(ScriptedEngine):
         ]
         # Its imports resolve from the working folder, as those of a file there would.
         launch = Launch(node_command("--input-type=module", "--eval", "\n".join(lines)), variables, folder)
-        self.supervisor = Supervisor(spec, slot, launch, classify=self.classify)
+        self.supervisor = Supervisor(spec, slot, launch, classify=self.classify, deadline=self.deadline)
         self.info = SystemInfo(spec.name, version, str(spec), label_of(spec, spec.name, version), hashes)
         self.abilities = self.promised(spec.options, self._version)
 

@@ -279,6 +279,7 @@ class TanStackDb(NodeEngine):
     package = "@tanstack/db"
     oldest = "0.5.12"
     script = TanStackScript
+    deadline = 0.5  # Some releases loop for ever, and each such try burns a whole deadline.
 
     @classmethod
     def promised(cls, options: Mapping[str, str], version: tuple[int, ...]) -> Abilities:
