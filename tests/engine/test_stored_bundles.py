@@ -1,0 +1,20 @@
+"""Bundles that a release wrote. They must open in every later one, so they are never written again."""
+
+from pathlib import Path
+
+import pytest
+
+from counterfarm.engine.bundle import encode_bundle, read_bundle
+
+STORED = Path(__file__).parent.parent / "stored"
+
+
+@pytest.mark.parametrize("name", ["relational-1", "script-1", "calls-1"])
+def test_a_stored_bundle_opens_whole(name):
+    file = STORED / f"{name}.json"
+    assert encode_bundle(read_bundle(file)) == file.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["relational-1", "script-1"])
+def test_a_stored_bundle_still_verifies(cli, name):
+    cli("verify", STORED / f"{name}.json", status=0)
