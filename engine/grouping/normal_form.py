@@ -6,7 +6,7 @@ from ..observation import Kind
 from ..relational.simplifying import PASSES, PRUNING
 from ..relational.simplifying.clauses import drop_matching_outputs, weaken_constructs
 from ..relational.simplifying.expressions import constants_for_expressions
-from ..symptom import INFINITE, symptom_of
+from ..symptom import INFINITE, cause_in_message, symptom_of
 from ..trace import Trace
 from ..tree import walk
 from .isolation import isolated_expression, lone_expression, with_folded_constants, with_folded_operand
@@ -52,16 +52,16 @@ def _is_plainer(trace: Trace, than: Trace) -> bool:
     return ours < theirs or (ours == theirs and bulk(trace) < bulk(than))
 
 
-def _with_fewer_features(lab: Lab, trial: Trial) -> Trial | None:
+def _with_fewer_features(lab: Lab, trial: Trial, accept: Accept = is_wrong_data) -> Trial | None:
     """A nudge counts only if it ends plainer, so it leads to no unrelated bug."""
     trace = trial.plan.trace
     tried = {trace}
     shrinks = 0
     for nudge in nudges(lab, trial) if features_of(trace) or has_transaction(trace) else ():
-        if nudge not in tried and (moved := lab.first_failing([nudge], is_wrong_data)):
-            moved = lab.simplified(moved, is_wrong_data, _SHEDDING)
+        if nudge not in tried and (moved := lab.first_failing([nudge], accept)):
+            moved = lab.simplified(moved, accept, _SHEDDING)
             if _is_plainer(moved.plan.trace, trace):
-                moved = lab.simplified(moved, is_wrong_data, PASSES)
+                moved = lab.simplified(moved, accept, PASSES)
                 if _is_plainer(moved.plan.trace, trace):
                     return moved
             if (shrinks := shrinks + 1) == MOST_NUDGES:
@@ -73,7 +73,12 @@ def _with_fewer_features(lab: Lab, trial: Trial) -> Trial | None:
 def normal_form(lab: Lab, trial: Trial) -> Trial:
     """Constants stay until the guilty expression is known: changing them is how a shrinker slips."""
     if not is_wrong_data(trial.shown) or symptom_of(trial.shown) == INFINITE:
-        return lab.simplified(trial, same_symptom(trial), PASSES)
+        accept = same_symptom(trial)
+        trial = lab.simplified(trial, accept, PASSES)
+        # A crash that leaves no message is known by its features alone.
+        while not cause_in_message(trial.shown) and (fewer := _with_fewer_features(lab, trial, accept)):
+            trial = fewer
+        return trial
     if "sync-rule" in lab.contract.generate.get("operations", ()) and trial.shown.kind in _WHO_RECEIVES:
         return lab.simplified(trial, lambda mismatch: mismatch.kind is trial.shown.kind, PASSES)
     trial = lab.simplified(trial, same_symptom(trial), PRUNING)
