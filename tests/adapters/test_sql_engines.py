@@ -43,7 +43,7 @@ def test_each_dialect_spells_its_samples_in_a_way_that_its_engine_accepts(system
 
 def test_an_old_release_is_not_asked_for_later_functions():
     with opened("sqlite@3.41.0.0") as old:
-        assert old.lacks == {"concat", "concat_ws", "octet_length"}
+        assert old.lacks == {"concat", "concat_ws", "iif_no_else", "octet_length"}
         assert old.info.label == "sqlite 3.41.0"
         assert old.info.packages["apsw"].startswith("sha256:")
 

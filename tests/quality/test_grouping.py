@@ -20,12 +20,16 @@ def titles(faults, contracts, seeds):
         ("real-division", "Division gives a real instead of an integer"),
         ("inner-left-join", "LEFT JOIN loses rows"),
         ("partial-insert", "A failed INSERT leaves the table changed"),
-        ("like-stops-at-newline", "LIKE misses text that holds a newline"),
         ("lost-upsert", "INSERT with ON CONFLICT leaves wrong rows in the table"),
     ],
 )
 def test_a_fault_that_shows_under_several_contracts_is_one_finding(fault, title):
     assert titles([fault], dict.fromkeys([FAULTS[fault].contract, "queries", "schema"]), range(50)) == [title]
+
+
+def test_a_title_names_the_value_that_the_bug_needs():
+    found = titles(["like-stops-at-newline"], ["pattern-matching"], range(200))
+    assert found == ["LIKE misses text that holds a newline"]
 
 
 def test_three_faults_are_three_findings():
