@@ -67,7 +67,9 @@ def _with_spare_column(trace: Trace) -> Trace:
 def _plain_writes(table: Node) -> Iterator[Node]:
     columns = _columns(table)
     last = columns[-1]
-    yield Node("delete", "", table.value)
+    # Without a WHERE, an engine may empty the table by a path of its own.
+    always = Node("where", "", None, (Node("equal", "bool", None, (literal(1), literal(1))),))
+    yield Node("delete", "", table.value, (always,))
     for value in (_constant(7, last.type), last):
         yield Node(
             "update", "", table.value, (Node("set", "", None, (Node("assign", "", last.value, (value,)),)),)
@@ -98,7 +100,7 @@ def _written_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
         if node.kind.startswith(("insert", "update", "delete")):
             elaborate = has_transaction(trace) or any(map(feature_of, walk(node)))
             for table in tables:
-                if elaborate if table.value == node.value else indirect:
+                if indirect or (elaborate and table.value == node.value):
                     yield from (trace.with_node(index, write) for write in _plain_writes(table))
 
 
