@@ -27,7 +27,8 @@ DECLINED: Rules = [
 
 SQLITE: Rules = [
     *BOUNDS,
-    (None, r"no query solution|no such index"),  # Whether INDEXED BY can be honoured is the planner's own affair.
+    # Whether INDEXED BY can be honoured is the planner's own affair.
+    (None, r"no query solution|no such index"),
     (None, r"not authorized|authorization denied|no such (function|module|collation)|parser stack overflow"),
     (None, r"no query solution|internal query planner error"),
     (

@@ -59,7 +59,10 @@ SIGNS: dict[str, tuple[str, ...]] = {
         r"LEFT JOIN [^\n]* WHERE [^\n]*( = [^\n]*SELECT|SELECT[^\n]*\) = )",
         LOST,
     ),
-    "turso-union-takes-collation-from-aggregate": ("COLLATE", r"(UNION|EXCEPT|INTERSECT) SELECT (count|sum|total|avg|min|max)\("),
+    "turso-union-takes-collation-from-aggregate": (
+        "COLLATE",
+        r"(UNION|EXCEPT|INTERSECT) SELECT (count|sum|total|avg|min|max)\(",
+    ),
     "duckdb-union-filter-keeps-duplicates": (
         r"\(SELECT [^\n]* (UNION|EXCEPT|INTERSECT) SELECT",
         "WHERE| ON ",

@@ -1,6 +1,5 @@
 """`node:./file.mjs` as a sync engine: the start, and engines that misbehave."""
 
-
 import pytest
 from sql_helpers import opened
 from sync_helpers import hunted, insert, last_answer, live, replayed, select, watch
