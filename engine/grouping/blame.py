@@ -243,8 +243,7 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
         operators = ["is_true"]  # A bare value as a condition.
     if operators and (asked.binds or trace.operations.count(asked) == 1):
         return _operator_blame(operators, _constants(trace))
-    return Blame(
-        Culprit.HISTORY,
-        tuple(history(trace)),
-        _operator_blame([], _constants(trace)).oddities if len(trace.operations) == 1 else (),
-    )
+    verbs = history(trace)
+    # Where a value is only stored and read, it is the value that matters.
+    odd = _operator_blame([], _constants(trace)).oddities if set(verbs) <= {"insert", "select"} else ()
+    return Blame(Culprit.HISTORY, tuple(verbs), odd)

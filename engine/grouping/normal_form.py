@@ -1,11 +1,15 @@
 """Shrinks a relational witness to the form that others of the same bug also reach."""
 
+from collections.abc import Iterator
+
 from ..bench import Trial
 from ..lab import Accept, Lab, same_symptom
 from ..observation import Kind
 from ..relational.simplifying import PASSES, PRUNING
 from ..relational.simplifying.clauses import drop_matching_outputs, weaken_constructs
 from ..relational.simplifying.expressions import constants_for_expressions
+from ..relational.simplifying.places import places
+from ..relational.table import CONSTRUCTS
 from ..symptom import INFINITE, cause_in_message, symptom_of
 from ..trace import Trace
 from ..tree import walk
@@ -16,8 +20,16 @@ from .skeleton import feature_of, features_of, has_transaction
 
 # Each nudge that still fails costs a shrink.
 MOST_NUDGES = 8
+
+
+def _drop_features(trace: Trace) -> Iterator[Trace]:
+    """Before any other clause, which might be the very one that a nudge has added."""
+    optional = (place for place in places(trace) if CONSTRUCTS[place.node.kind].optional)
+    yield from (place.replaced(None) for place in optional if feature_of(place.node))
+
+
 # The passes that can rid a trace of a feature.
-_SHEDDING = (*PRUNING, drop_matching_outputs, constants_for_expressions, weaken_constructs)
+_SHEDDING = (_drop_features, *PRUNING, drop_matching_outputs, constants_for_expressions, weaken_constructs)
 # A sync rule's witness must go on showing that a row is withheld, or sent to the wrong user.
 _WHO_RECEIVES = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS)
 

@@ -67,9 +67,7 @@ def _with_spare_column(trace: Trace) -> Trace:
 def _plain_writes(table: Node) -> Iterator[Node]:
     columns = _columns(table)
     last = columns[-1]
-    # Without a WHERE, an engine may empty the table by a path of its own.
-    always = Node("where", "", None, (Node("equal", "bool", None, (literal(1), literal(1))),))
-    yield Node("delete", "", table.value, (always,))
+    yield Node("delete", "", table.value)
     for value in (_constant(7, last.type), last):
         yield Node(
             "update", "", table.value, (Node("set", "", None, (Node("assign", "", last.value, (value,)),)),)
@@ -88,6 +86,12 @@ def _populated(trace: Trace, tables: list[Node]) -> Trace:
     return replace(trace, operations=(*inserts, *trace.operations))
 
 
+def _row_by_row(node: Node) -> Node:
+    """Without a WHERE, an engine may empty a table by a path of its own."""
+    always = Node("where", "", None, (Node("equal", "bool", None, (literal(1), literal(1))),))
+    return node.with_children((always,)) if node.kind == "delete" and not node.children else node
+
+
 def _written_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
     """A plain write for one that may act through an upsert, a trigger or a foreign key.
 
@@ -101,7 +105,8 @@ def _written_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
             elaborate = has_transaction(trace) or any(map(feature_of, walk(node)))
             for table in tables:
                 if indirect or (elaborate and table.value == node.value):
-                    yield from (trace.with_node(index, write) for write in _plain_writes(table))
+                    plainer = (trace.with_node(index, write) for write in _plain_writes(table))
+                    yield from (everywhere(it, _row_by_row) for it in plainer)
 
 
 def _read_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:

@@ -24,7 +24,7 @@ def counterfarm(*arguments: str | Path, capture: bool = False) -> subprocess.Com
 
 
 def division_witness(folder: Path) -> Path:
-    """The hunt finds several bugs. This picks the shortest witness that divides and that head gets right."""
+    """The hunt finds several bugs. This picks the shortest wrong quotient that head gets right."""
     hunt = counterfarm("hunt", "--target", BASE, *HUNT, "--out", folder, "--json", capture=True)
     if hunt.returncode != 1:
         sys.exit(f"The hunt of {BASE} ended with status {hunt.returncode}, and no witness.")
@@ -32,7 +32,8 @@ def division_witness(folder: Path) -> Path:
     bundles = {path: json.loads(path.read_bytes()) for path in paths}
     for path in sorted(bundles, key=lambda path: len(str(bundles[path]["trace"]))):
         divides = " / " in bundles[path]["steps"][-1]["text"]
-        if divides and counterfarm("replay", path, "--target", HEAD, capture=True).returncode == 0:
+        silent = bundles[path]["mismatch"]["kind"] != "error_asymmetry"
+        if divides and silent and counterfarm("replay", path, "--target", HEAD, capture=True).returncode == 0:
             return path
     sys.exit(f"The hunt of {BASE} found no wrong division that {HEAD} gets right.")
 
