@@ -4,7 +4,7 @@ invariant: >-
 assumptions:
   - Division by zero gives NULL. On Postgres and DuckDB it is spelled so that it does.
   - An integer that overflows may become a real on one side and an error on the other.
-weight: 2
+weight: 3
 semantics: [sqlite, portable]
 requires: [add, divide]
 generate:
@@ -12,7 +12,7 @@ generate:
   focus: [arithmetic, division, sign, bits, shift, abs, rounding, math, range, between, in, is, truth-test, logic,
      negation]
   constructs: [null-test, coalesce, case]
-  values: [int, real, numeral]
+  values: [real, int, numeral]
   length: [40, 100]
   probe_every: 100
   untyped: 1

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from .bundle import Bundle
 from .observation import Verdict
 from .simplicity import trace_key
+from .symptom import INFINITE, symptom_of
 
 
 class Tally(Struct):
@@ -39,7 +40,9 @@ class Sighting(Struct):
 
 def witness_key(bundle: Bundle) -> tuple[object, ...]:
     """Orders witnesses, best first. The order is total, so the best never depends on which came first."""
-    return (trace_key(bundle.trace), bundle.contract.name, bundle.seed or 0)
+    # Of two as short, one that gives an infinity shows the worse harm.
+    length, *rest = trace_key(bundle.trace)
+    return (length, symptom_of(bundle.mismatch) != INFINITE, *rest, bundle.contract.name, bundle.seed or 0)
 
 
 class Report(Struct):
