@@ -7,7 +7,7 @@ from ..contract import Contract
 from ..lab import Lab
 from ..script.identity import describe_script
 from ..suspects import FRAME
-from ..symptom import INFINITE, symptom_of
+from ..symptom import symptom_of
 from ..tree import SCALARS, value_of, walk
 from ..value_classes import value_classes
 from .blame import blame_of
@@ -35,7 +35,6 @@ def identify(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fin
     essentials = (*constructs, *classes)
     blame = blame_of(Lab(bench, contract), trial)
     form = [name for name in essentials if name not in _PLAIN and name not in FRAME - SCALARS - {"where"}]
-    form += [INFINITE] * (symptom_of(trial.shown) == INFINITE)
     identity = short_hash([engine, blame])
     variant = short_hash([engine, blame, form, symptom_of(trial.shown)])
     return trial, Fingerprint(RECIPE, identity, variant, title_of(trial, blame), essentials)
