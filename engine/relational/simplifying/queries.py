@@ -7,11 +7,10 @@ from msgspec.structs import replace
 from ...trace import Trace
 from ...tree import Node, rewrite, walk
 from ..construct import Role
+from ..reads import STAR
 from ..soundness import outputs_of, sources_of
 from ..table import with_role
 from .places import places, swapped, without
-
-STAR = Node("columns", "", None, (Node("star"),))
 
 
 def _as_queries(write: Node) -> Iterator[Node]:

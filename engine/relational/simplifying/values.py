@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from ...trace import Trace
 from ...tree import SCALARS, Node, literal, value_of
@@ -88,18 +89,14 @@ def _with_value(trace: Trace, old: Node, new: Node) -> Trace:
     )
 
 
-def _with_character(trace: Trace, old: str, new: str) -> Trace:
-    return everywhere(
-        trace, lambda it: literal(str(it.value).replace(old, new), it.type) if it.kind == "text" else it
-    )
+def _respelled(trace: Trace, texts: list[Node], characters: Iterable[str]) -> Iterator[Trace]:
+    """Each character leaves all of the texts at once, or becomes the plainest one."""
 
+    def with_character(old: str, new: str) -> Trace:
+        changed = {text: literal(str(text.value).replace(old, new), text.type) for text in texts}
+        return everywhere(trace, lambda it: changed.get(it, it) if it.kind == "text" else it)
 
-def _respelled(trace: Trace, old: str, new: str) -> Trace:
-    def change(node: Node) -> Node:
-        free = node.kind == "text" and node.type in _FREE_TEXT
-        return literal(str(node.value).replace(old, new), node.type) if free else node
-
-    return everywhere(trace, change)
+    return (with_character(old, new) for old in characters for new in ("", "a"))
 
 
 def plainer_constants(trace: Trace) -> Iterator[Trace]:
@@ -113,15 +110,13 @@ def _with_plainer_constants(trace: Trace) -> Iterator[Trace]:
     for old in dict.fromkeys(place.node for place in constants):
         for value in _plainer(old, any_type):
             yield _with_value(trace, old, literal(value))
-    # A text and the pattern that matches it must lose a character together.
-    texts = {str(place.node.value) for place in constants if place.node.kind == "text"}
-    for character in sorted(set("".join(texts))):
-        if sum(character in text for text in texts) > 1:
-            yield from (_with_character(trace, character, new) for new in ("", "a"))
     # Texts that must stay alike, as under a collation or a pattern, can only lose a character together.
-    texts = [place.node for place in constants if place.node.kind == "text" and place.node.type in _FREE_TEXT]
-    for character in dict.fromkeys("".join(str(text.value) for text in texts)) if texts[1:] else ():
-        yield from (_respelled(trace, character, new) for new in ("", "a"))
+    texts = [place.node for place in constants if place.node.kind == "text"]
+    holders = Counter(character for value in {str(text.value) for text in texts} for character in set(value))
+    yield from _respelled(trace, texts, sorted(character for character in holders if holders[character] > 1))
+    free = [text for text in texts if text.type in _FREE_TEXT]
+    if len(free) > 1:
+        yield from _respelled(trace, free, dict.fromkeys("".join(str(text.value) for text in free)))
     for place in constants:
         for value in _plainer(place.node, any_type):
             yield place.replaced(literal(value, place.node.type))
