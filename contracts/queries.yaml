@@ -6,7 +6,7 @@ assumptions:
   - Where a query picks among equal values, such as 1 and 1.0, any of them is right.
   - Sums and averages agree to ten significant digits.
   - An overflow or a malformed value may raise an error on one side only, by the order of evaluation.
-weight: 10
+weight: 14
 semantics: [sqlite, portable]
 requires: [join, order_by, update, delete]
 generate:
@@ -14,15 +14,16 @@ generate:
     {query: 30, ask-again: 3, insert: 3, update: 2, delete: 0.7, upsert: 0.7, insert-query: 0.3, index: 2,
      view: 1, upkeep: 0.3}
   constructs: [all]
-  focus: [join, logic, range, update, delete]
+  focus: [join, outer-join, logic, range, update, delete]
   without:
     [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, trigger,
-     raise, foreign-key, foreign-key-action, alter-table, transaction, savepoint, watch, cursor, flipped-exists,
+     raise, conflict-rule, numbering, foreign-key, foreign-key-action, alter-table, transaction, savepoint, watch, cursor, flipped-exists,
      nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap,
      json-iteration]
   values: [int, text, real, blob]
   most_tables: 3
   depth: 3
+  edges: 0.06
   untyped: 0.15
   mixing: 0.2
 compare:

@@ -11,15 +11,16 @@ semantics: [sqlite, portable]
 requires: [begin, rollback, update, delete, primary_key]
 generate:
   operations:
-    {insert: 5, upsert: 2, update: 4, delete: 2, lookup: 1.5, query: 0.7, ask-again: 2, transaction: 5, index: 0.4,
+    {insert: 5, upsert: 2, update: 4, delete: 2, lookup: 2, query: 0.7, ask-again: 2, transaction: 5, index: 0.4,
      insert-query: 0.3, upkeep: 0.1}
   focus: [transaction, savepoint, update, delete]
   constructs:
-    [range, logic, null-test, in, add, upsert, conflict-clause, constraint, unique, default, foreign-key,
+    [range, logic, null-test, in, add, upsert, conflict-clause, conflict-rule, numbering, constraint, unique, default, foreign-key,
      foreign-key-action, index, returning, insert-from-query, abs, count, sum, table-option, upkeep, reopen]
   values: [int, text, real]
   most_tables: 2
   probe_every: 3
+  edges: 0.3
   mixing: 0.2
 compare:
   unspecified_errors: [overflow]

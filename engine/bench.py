@@ -13,6 +13,8 @@ from .oracle import CHECKERS, Judgement, compare
 from .system import Difference, System
 from .trace import Plan, Trace
 
+Screen = Callable[[list[Observation]], bool]
+
 
 class Trial(Struct):
     """One execution of a trace on both sides."""
@@ -70,10 +72,21 @@ class Bench:
 
     def run(self, trace: Trace, contract: Contract, *, as_evidence: bool = False) -> Trial:
         """Run a trace on both sides. Evidence is taken in fresh children."""
-        self.executions += 1
         plan = plan_of(trace)
         expected = self.reference.confirm(plan) if as_evidence else self.reference.run(plan)
         actual = self.target.confirm(plan) if as_evidence else self.target.run(plan)
+        return self._judged(plan, contract, expected, actual)
+
+    def run_unless(self, pointless: Screen, trace: Trace, contract: Contract) -> Trial | None:
+        """As `run`, but the reference's answers may show that the target need not be asked."""
+        plan = plan_of(trace)
+        expected = self.reference.run(plan)
+        return None if pointless(expected) else self._judged(plan, contract, expected, self.target.run(plan))
+
+    def _judged(
+        self, plan: Plan, contract: Contract, expected: list[Observation], actual: list[Observation]
+    ) -> Trial:
+        self.executions += 1
         judgement = CHECKERS[contract.compare.checker](plan, contract, expected, actual)
         if judgement.reference_failed and not judgement.mismatches:
             raise MachineryError(judgement.reference_failed)

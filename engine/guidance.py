@@ -27,6 +27,7 @@ STATES_PER_FINDING = 100
 # Bounds the snapshot. Past it, a contract's new states are no longer remembered.
 MOST_STATES = 200_000
 MOST_SUSPECTS = 2000
+MOST_SHAPES = 5000
 OFTEN = 10  # The sightings that a bug known from elsewhere is taken to have had.
 # A table needs its key and its types, so no trace can steer around these.
 INDISPENSABLE = frozenset({"primary_key", "type_integer", "type_real", "type_text"})
@@ -51,6 +52,7 @@ class Snapshot(Struct, frozen=True):
     suspects: dict[str, Suspect] = {}
     shrunk: dict[str, int] = {}
     fruitful: dict[str, int] = {}
+    shapes: dict[str, str] = {}
     yields: dict[str, Yield] = {}
     companions: dict[str, dict[str, int]] = {}  # How many nestings each construct has been part of.
     seen: dict[str, frozenset[str]] = {}
@@ -130,13 +132,16 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
             past.traces * fade + tally.traces,
         )
 
-    shrunk = dict(Counter(snapshot.shrunk) + report.shrunk)
-    fruitful = dict(Counter(snapshot.fruitful) + report.fruitful)
+    shapes = report.shapes | snapshot.shapes if len(snapshot.shapes) < MOST_SHAPES else snapshot.shapes
+    forgotten = Counter({shape: report.shrunk[shape] for shape in report.shapes.keys() - shapes.keys()})
+    shrunk = dict(Counter(snapshot.shrunk) + report.shrunk - forgotten)
+    fruitful = dict(Counter(snapshot.fruitful) + report.fruitful - forgotten)
     return Snapshot(
         traces=snapshot.traces + report.total.traces,
         suspects=suspects,
         shrunk=shrunk,
         fruitful=fruitful,
+        shapes=shapes,
         yields=yields,
         companions=companions,
         seen=seen,

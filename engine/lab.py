@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from .bench import Bench, Trial
+from .bench import Bench, Screen, Trial
 from .contract import Contract
 from .errors import MachineryError
 from .language import Pass, language_named
-from .observation import Kind, Mismatch
+from .observation import ErrorClass, Kind, Mismatch, Observation
 from .shrinking import Shrinker
 from .symptom import symptom_of
 from .trace import Trace
@@ -15,6 +15,7 @@ from .trace import Trace
 SHRINK_EXECUTIONS = 2500
 # Each try that still hangs costs a whole deadline.
 HANG_EXECUTIONS = 20
+REMEMBERED_LENGTH = 10
 
 Accept = Callable[[Mismatch], bool]
 
@@ -28,24 +29,49 @@ def failing(bench: Bench, trace: Trace, contract: Contract, symptom: str = "") -
     return Lab(bench, contract).failing(trace, lambda mismatch: symptom in ("", symptom_of(mismatch)))
 
 
-def same_symptom(trial: Trial) -> Accept:
-    symptom = symptom_of(trial.shown)
+def same_symptom_as(first: Mismatch) -> Accept:
+    symptom = symptom_of(first)
     return lambda mismatch: symptom_of(mismatch) == symptom
 
 
+def same_symptom(trial: Trial) -> Accept:
+    return same_symptom_as(trial.shown)
+
+
+def _has_slipped(before: Trial, after: Trial) -> bool:
+    """Whether the same summary, on other rows, now goes wrong in another way."""
+    if before.shown.kind is after.shown.kind:
+        return False
+    first, second = (trial.plan.steps[trial.shown.step] for trial in (before, after))
+    return first.node == second.node and language_named(after.plan.trace.language).comparison(second).summary
+
+
+def _is_malformed(expected: list[Observation]) -> bool:
+    return any(answer.error == ErrorClass.INVALID for answer in expected[-1:])
+
+
 class Lab:
+    """It remembers its short trials, since one round of shrinking tries much that the one before it did."""
+
     def __init__(self, bench: Bench, contract: Contract, overdue: Callable[[], bool] = lambda: False) -> None:
         self.bench = bench
         self.contract = contract
         self._overdue = overdue
+        self._trials: dict[Trace, Trial] = {}
+        self._screen: Screen = lambda expected: False
 
     def run(self, trace: Trace) -> Trial | None:
         if self._overdue():
             raise OutOfTimeError
+        if trace in self._trials:
+            return self._trials[trace]
         try:
-            return self.bench.run(trace, self.contract)
+            trial = self.bench.run_unless(self._screen, trace, self.contract)
         except MachineryError:
             return None
+        if trial and len(trace.operations) <= REMEMBERED_LENGTH:
+            self._trials[trace] = trial
+        return trial
 
     def failing(self, trace: Trace, accept: Accept = lambda mismatch: True) -> Trial | None:
         trial = self.run(trace)
@@ -68,9 +94,14 @@ class Lab:
         def fails(candidate: Trace) -> bool:
             nonlocal best
             found = self.failing(candidate, accept)
-            best = found or best
-            return found is not None
+            if found is None or _has_slipped(best, found):
+                return False
+            best = found
+            return True
 
+        # Many candidates name something that is gone. The target need not be asked about those.
+        if not _is_malformed(trial.expected):
+            self._screen = _is_malformed
         trace = trial.plan.trace
         budget = HANG_EXECUTIONS if first.kind is Kind.HANG else SHRINK_EXECUTIONS
         shrinker = Shrinker(

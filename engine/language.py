@@ -27,6 +27,8 @@ class Comparison(Struct, frozen=True):
     picks: bool = False
     # The query adds up reals, so the last digits depend on the order.
     approximate: bool = False
+    # Its rows stand for groups, so a wrong value and a wrong number of rows have different causes.
+    summary: bool = False
 
 
 class Palette(Struct, frozen=True):

@@ -53,11 +53,12 @@ class Report(Struct):
     features: dict[str, set[str]] = {}
     sightings: dict[str, Sighting] = {}
     declared: dict[str, Sighting] = {}
-    # For guidance, by the variant that a mismatch looked like: how often it was met, how often such a
-    # mismatch was shrunk, and how often that showed a new bug after all.
+    # For guidance, by lead: a known variant that a mismatch looked like, a symptom or a shape. They count
+    # how often it was met, how often such a mismatch was shrunk, and how often that showed something else.
     suspected: Counter[str] = field(default_factory=Counter)
     shrunk: Counter[str] = field(default_factory=Counter)
     fruitful: Counter[str] = field(default_factory=Counter)
+    shapes: dict[str, str] = {}  # A variant that a half-shrunk trace of each shape turned out to be.
     problems: set[str] = set()
 
     @property
@@ -92,6 +93,8 @@ class Report(Struct):
         self.suspected.update(later.suspected)
         self.shrunk.update(later.shrunk)
         self.fruitful.update(later.fruitful)
+        for shape, variant in later.shapes.items():
+            self.shapes[shape] = min(variant, self.shapes.get(shape, variant))
         self.problems |= later.problems
 
 

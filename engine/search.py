@@ -80,6 +80,10 @@ def _search_block(
             report.problems.add(str(error))
         report.seeds_done += 1
         wall[contract.name] += time.perf_counter_ns() - began
+    try:
+        triage.revisit()
+    except MachineryError as error:
+        report.problems.add(str(error))
     # Reading the children's clocks is too slow to do for each trace.
     spent = bench.clock() - started
     for name, nanoseconds in wall.items():

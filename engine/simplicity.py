@@ -1,7 +1,10 @@
 """The one definition of "simpler". It is a strict total order, so shrinking cannot cycle."""
 
+from functools import cache
+
 import msgspec
 
+from .relational.table import CONSTRUCTS
 from .trace import Trace
 from .tree import Node, walk
 
@@ -11,9 +14,16 @@ _NUMBERS = ("integer", "real")
 _LEAF_WEIGHT = len(_CONSTANT_RANK) * 1000
 
 
+@cache
+def _demand(kind: str) -> int:
+    """How many steps a construct can be weakened by, as a full join can to a left and then an inner one."""
+    simpler = CONSTRUCTS[kind].simpler if kind in CONSTRUCTS else ()
+    return max((1 + _demand(other) for other in simpler), default=0)
+
+
 def _weight(node: Node) -> int:
     if node.kind not in _CONSTANT_RANK:
-        return _LEAF_WEIGHT + (len(str(node.value)) if node.kind == "verbatim" else 0)
+        return _LEAF_WEIGHT + (len(str(node.value)) if node.kind == "verbatim" else _demand(node.kind))
     value = node.value
     if isinstance(value, int):
         size = 2 * abs(value).bit_length() + (value < 0)

@@ -72,16 +72,18 @@ def present_in(trace: Trace) -> set[str]:
     return {node.kind for node in nodes}.union(*map(value_classes, texts), _falsy_key(trace))
 
 
-def likely_variant(plan: Plan, mismatch: Mismatch, present: set[str], suspects: Mapping[str, Suspect]) -> str:
-    """The known variant that best explains a mismatch, or "". `present` is from `present_in`."""
+def fitting_variants(
+    plan: Plan, mismatch: Mismatch, present: set[str], suspects: Mapping[str, Suspect]
+) -> list[str]:
+    """The known variants that might explain a mismatch, the closest first. `present` is from `present_in`."""
     symptom = symptom_of(mismatch)
     roots = (plan.steps[mismatch.step].node, plan.trace.nodes[mismatch.index])
     here = {node.kind for root in roots for node in walk(root)}
     fitting = (
-        (len(suspect.shows_in), suspect.sightings, variant)
+        (-len(suspect.shows_in), variant)
         for variant, suspect in suspects.items()
         if suspect.symptom == symptom
         and suspect.shows_in <= here
         and present.issuperset(suspect.needs + suspect.traits)
     )
-    return max(fitting, default=(0, 0, ""))[2]
+    return [variant for _, variant in sorted(fitting)]

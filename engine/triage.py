@@ -2,47 +2,55 @@
 
 import time
 from collections.abc import Callable
+from math import prod
 from random import Random
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from .bench import Bench, Trial
+from .bundle import Fingerprint
 from .contract import Contract
 from .grouping.declared import declared_as
 from .grouping.identity import identify
+from .grouping.skeleton import shape_of
 from .guidance import Snapshot
-from .lab import OutOfTimeError
+from .lab import Lab, OutOfTimeError
 from .observation import Kind, Mismatch
 from .report import Report, Sighting, Tally, record
+from .shortcuts import isolated, shortcut
 from .simplicity import trace_key
-from .suspects import likely_variant, present_in, size_of, suspect_of
+from .suspects import fitting_variants, present_in, size_of, suspect_of
 from .symptom import symptom_of
 from .trace import Trace
-from .witness import confirm, shrink
+from .witness import confirm, first_failure, pruned, shrunk
 
 # Shrinks a block may spend on mismatches that nothing known explains. A young engine gives dozens.
 NEW_SHRINKS = 8
 # And besides, on the first of a symptom under a contract, which a flood of others must not crowd out.
 FIRST_SHRINKS = 8
-# And on those that look known. One shrink costs about as much as the block's own traces.
-REPEAT_SHRINKS = 1
+# And on the most promising of those that look known. Two cost about a third of the block's own traces.
+REPEAT_SHRINKS = 2
 # Unexplained mismatches are all shrunk while at least one in this many turns out to be a new bug.
 PATIENCE = 6
+# The same for those that look known, and turn out to be another bug.
+REPEAT_PATIENCE = 2
 # Once told to stop, a search that has no witness yet may take this long to finish the one in hand.
 GRACE_SECONDS = 20
 
 
-def isolated(trial: Trial, mismatch: Mismatch) -> Trace:
-    """The trace up to a mismatch, without the reads that went wrong before it."""
-    trace = trial.plan.trace.up_to(mismatch.index)
-    wrong = [
-        trial.plan.steps[other.step] for other in trial.judgement.mismatches if other.step < mismatch.step
-    ]
-    earlier = {step.index for step in wrong if not step.probe}
-    watches = {step.node.binds for step in wrong} - {""}
-    return trace.with_nodes(
-        None if index in earlier or node.binds in watches else node for index, node in enumerate(trace.nodes)
-    )
+class _Case(Struct, frozen=True):
+    """A mismatch, with the known variants that might explain it."""
+
+    trial: Trial
+    mismatch: Mismatch
+    contract: Contract
+    seed: int
+    fitting: list[str]
+
+    @property
+    def lead(self) -> str:
+        return f"{self.contract.name}: {symptom_of(self.mismatch)}"
 
 
 class Triage:
@@ -57,7 +65,7 @@ class Triage:
         self._suspects = dict(snapshot.suspects)
         self._firsts_left = FIRST_SHRINKS
         self._new_left = NEW_SHRINKS
-        self._repeats_left = REPEAT_SHRINKS
+        self._familiar: list[_Case] = []
         self._stopped_at: float | None = None
 
     def _located(self, trial: Trial, contract: Contract) -> Trial:
@@ -69,6 +77,7 @@ class Triage:
         return closer if closer.mismatch else trial
 
     def examine(self, trial: Trial, contract: Contract, seed: int) -> None:
+        """Mismatches that look known wait for `revisit`."""
         tally = self._report.tallies[contract.name]
         trial = self._located(trial, contract)
         determined = self._bench.determined(trial)
@@ -78,29 +87,38 @@ class Triage:
         tally.mismatches += len(mismatches)
         present = present_in(trial.plan.trace)
         random = Random(f"triage {seed}")
-        watches: set[str] = set()
+        failed: set[int] = set()
         for mismatch in mismatches:
-            # A watch that has gone wrong once tends to stay so.
-            watch = trial.plan.steps[mismatch.step].node.binds
-            if watch in watches:
+            # A watch that has gone wrong once tends to stay so, and so does a query that is asked again.
+            step = trial.plan.steps[mismatch.step]
+            if id(step.node) in failed:
                 continue
-            watches.update([watch] if watch else [])
-            suspect = likely_variant(trial.plan, mismatch, present, self._suspects)
-            if suspect:
-                self._report.suspected[suspect] += 1
-            # Mismatches that nothing known explains are rationed too, by their contract and symptom.
-            lead = suspect or f"{contract.name}: {symptom_of(mismatch)}"
-            if self._worth_shrinking(lead, bool(suspect), random):
-                self._bench.vet(trial, contract)
-                first = mismatch is trial.mismatch
-                # Shrinking cuts off what follows a first mismatch, and the bundle keeps the whole trace.
-                trace = trial.plan.trace if first else isolated(trial, mismatch)
-                self._pursue(trace, contract, seed, lead, suspect, must_repeat=first)
+            failed.add(id(step.node))
+            fitting = fitting_variants(trial.plan, mismatch, present, self._suspects)
+            case = _Case(trial, mismatch, contract, seed, fitting)
+            if fitting:
+                self._report.suspected[min(fitting, key=self._odds)] += 1
+                self._familiar.append(case)
+            elif self._worth_shrinking(case.lead, random):
+                self._pursue(case)
             else:
                 tally.unshrunk += 1
             # A probe of state cannot be removed, so one that went wrong hides whatever follows it.
-            if mismatch.probe and not watch:
+            if mismatch.probe and not step.node.binds:
                 break
+
+    def revisit(self) -> None:
+        """Shrink those of the block's familiar mismatches that known bugs explain least well."""
+        for attempt in range(REPEAT_SHRINKS):
+            case = max(self._familiar, key=self._odds_of_another_bug, default=None)
+            if case is None or self._stop():
+                break
+            roll = Random(f"revisit {case.seed} {attempt}").random()
+            if roll < REPEAT_PATIENCE * self._odds_of_another_bug(case):
+                self._familiar = [other for other in self._familiar if other is not case]
+                self._pursue(case)
+        for case in self._familiar:
+            self._report.tallies[case.contract.name].unshrunk += 1
 
     @property
     def _witnessed(self) -> bool:
@@ -112,63 +130,96 @@ class Triage:
         self._stopped_at = self._stopped_at or time.monotonic()
         return self._witnessed or time.monotonic() - self._stopped_at > GRACE_SECONDS
 
-    def _worth_shrinking(self, lead: str, looks_known: bool, random: Random) -> bool:
-        """The odds that a mismatch hides a new bug come from how often those of its lead have."""
-        tried = 1 + self._snapshot.shrunk.get(lead, 0) + self._report.shrunk[lead]
-        fruitful = 1 + self._snapshot.fruitful.get(lead, 0) + self._report.fruitful[lead]
-        if looks_known:
-            worth = self._repeats_left > 0 and random.random() < fruitful / tried
-            self._repeats_left -= worth
-            return worth
-        if tried == 1 and self._firsts_left > 0:
+    def _tries(self, lead: str) -> int:
+        return self._snapshot.shrunk.get(lead, 0) + self._report.shrunk[lead]
+
+    def _odds(self, lead: str) -> float:
+        """How often shrinking has shown something else than the lead promised."""
+        fruitful = self._snapshot.fruitful.get(lead, 0) + self._report.fruitful[lead]
+        return (1 + fruitful) / (2 + self._tries(lead))
+
+    def _note(self, lead: str, *, fruitful: bool) -> None:
+        self._report.shrunk[lead] += 1
+        self._report.fruitful[lead] += fruitful
+
+    def _odds_of_another_bug(self, case: _Case) -> float:
+        """Each finding that fits may be the cause, as likely as its likeliest variant is."""
+        by_finding: dict[str, float] = {}
+        for variant in sorted(case.fitting, key=self._odds):
+            by_finding.setdefault(self._suspects[variant].identity, self._odds(variant))
+        return prod(by_finding.values())
+
+    def _worth_shrinking(self, lead: str, random: Random) -> bool:
+        if not self._tries(lead) and self._firsts_left > 0:
             self._firsts_left -= 1
             return True
         # Until there is a witness, skipping a mismatch could end in a false `no_witness`.
-        worth = not self._witnessed or (self._new_left > 0 and random.random() < PATIENCE * fruitful / tried)
+        worth = not self._witnessed or (self._new_left > 0 and random.random() < PATIENCE * self._odds(lead))
         self._new_left -= worth
         return worth
 
-    def _pursue(
-        self, trace: Trace, contract: Contract, seed: int, lead: str, suspect: str, *, must_repeat: bool
-    ) -> None:
-        bench, report = self._bench, self._report
-        tally = report.tallies[contract.name]
-        began = bench.clock()
+    def _same_again(self, shape: str, case: _Case) -> str:
+        """The variant that a pruned trace of this shape turned out to be, unless it is time to look again."""
+        variant = self._report.shapes.get(shape) or self._snapshot.shapes.get(shape, "")
+        roll = Random(f"shape {case.seed} {case.mismatch.step}").random()
+        return variant if variant in self._suspects and roll > REPEAT_PATIENCE * self._odds(shape) else ""
+
+    def _pursue(self, case: _Case) -> None:
+        bench, tally = self._bench, self._report.tallies[case.contract.name]
+        began, known = bench.clock(), dict(self._suspects)
+        bench.vet(case.trial, case.contract)
         try:
-            trial = shrink(bench, trace, contract, self._overdue)
+            variant, identity = self._shrink(case, tally)
         except OutOfTimeError:
             self._give_up(tally, doubtful=not self._witnessed)
             return
+        for suspect in case.fitting if identity else ():
+            self._note(suspect, fruitful=known[suspect].identity != identity)
+        if identity and not case.fitting:
+            self._note(case.lead, fruitful=all(it.identity != identity for it in known.values()))
+        if variant in known:
+            self._report.suspected[variant] += not case.fitting
+            tally.repeat_cpu_seconds += bench.clock() - began
+
+    def _shrink(self, case: _Case, tally: Tally) -> tuple[str, str]:
+        """The variant and the identity that the mismatch shows, which are empty if it does not repeat."""
+        lab = Lab(self._bench, case.contract, self._overdue)
+        first = case.mismatch is case.trial.mismatch
+        # Shrinking cuts off what follows a first mismatch, and the bundle keeps the whole trace.
+        original = case.trial.plan.trace if first else isolated(case.trial, case.mismatch)
+        trial = shortcut(lab, case.trial, case.mismatch) or first_failure(lab, original)
         if trial is None:
-            self._give_up(tally, doubtful=must_repeat)
-            return
-        trial, fingerprint = identify(bench, trial, contract)
-        repeat = any(known.identity == fingerprint.identity for known in self._suspects.values())
-        report.shrunk[lead] += 1
-        report.fruitful[lead] += not repeat
-        known_variant = fingerprint.variant in self._suspects
-        held = report.sightings.get(fingerprint.variant)
+            self._give_up(tally, doubtful=first)
+            return "", ""
+        trial = pruned(lab, trial)
+        shape = shape_of(trial.plan.trace, trial.shown)
+        if variant := self._same_again(shape, case):
+            tally.unshrunk += 1
+            return variant, self._suspects[variant].identity
+        trial, fingerprint = identify(self._bench, shrunk(lab, trial), case.contract)
+        if shape:
+            self._note(shape, fruitful=fingerprint.variant not in self._suspects)
+            self._report.shapes.setdefault(shape, fingerprint.variant)
+        self._keep(case, trial, fingerprint, original)
+        return fingerprint.variant, fingerprint.identity
+
+    def _keep(self, case: _Case, trial: Trial, fingerprint: Fingerprint, original: Trace) -> None:
+        bench, report, variant = self._bench, self._report, fingerprint.variant
+        held, known = report.sightings.get(variant), self._suspects.get(variant)
         if held and trace_key(held.bundle.trace) <= trace_key(trial.plan.trace):
             held.count += 1
-        elif (
-            known_variant
-            and not held
-            and self._suspects[fingerprint.variant].size <= size_of(trial.plan.trace)
-        ):
-            # Confirming costs a fresh child, and would only give a witness no better than the known one.
-            report.suspected[fingerprint.variant] += not suspect
-        elif bundle := confirm(bench, trial, contract, fingerprint, trace, seed):
+        elif known and not held and known.size <= size_of(trial.plan.trace):
+            return  # Confirming costs a fresh child, and would give a witness no better than the known one.
+        elif bundle := confirm(bench, trial, case.contract, fingerprint, original, case.seed):
             difference = declared_as(bundle, bench.differences)
             sighting = Sighting(bundle, 1, bench.clock() - self._started)
             if difference:
                 record(report.declared, difference.name, sighting)
             else:
-                record(report.sightings, fingerprint.variant, sighting)
-            self._suspects.setdefault(fingerprint.variant, suspect_of(bundle, declared=bool(difference)))
+                record(report.sightings, variant, sighting)
+            self._suspects.setdefault(variant, suspect_of(bundle, declared=bool(difference)))
         else:
-            self._give_up(tally, doubtful=True)
-        if known_variant:
-            tally.repeat_cpu_seconds += bench.clock() - began
+            self._give_up(report.tallies[case.contract.name], doubtful=True)
 
     @staticmethod
     def _give_up(tally: Tally, *, doubtful: bool) -> None:

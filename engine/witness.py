@@ -1,7 +1,5 @@
 """From a failing trace to a confirmed witness, and from a witness to a verdict."""
 
-from collections.abc import Callable
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -10,7 +8,7 @@ from .bundle import Bundle, Fingerprint, StepRecord
 from .contract import Contract
 from .errors import InputError, MachineryError
 from .grouping.identity import identify
-from .grouping.normal_form import normal_form
+from .grouping.normal_form import normal_form, pruned_form
 from .lab import Lab, same_symptom
 from .language import language_named
 from .observation import ErrorClass, Kind, Mismatch, Outcome, Verdict
@@ -96,20 +94,34 @@ def replay(bench: Bench, trace: Trace, contract: Contract) -> Replay:
     return Replay(Verdict.INCONCLUSIVE if reason else Verdict.NO_WITNESS, None, records(bench, trial), reason)
 
 
-def shrink(
-    bench: Bench, trace: Trace, contract: Contract, overdue: Callable[[], bool] = lambda: False
-) -> Trial | None:
-    """The trial of the simplest trace that fails as this one does, or None if this one does not fail."""
-    lab = Lab(bench, contract, overdue)
-    # A wrong read may only be the echo of a wrong write, which a probe after every write shows.
+def first_failure(lab: Lab, trace: Trace) -> Trial | None:
+    """A wrong read may only be the echo of a wrong write, which a probe after every write shows."""
     trial = lab.failing(replace(trace, probe_every=1))
-    if trial is None and trace.probe_every > 1:
-        trial = lab.failing(trace)
-    if trial is None:
-        return None
-    if trace.language == "relational" and trial.shown.kind is not Kind.HANG:
+    return lab.failing(trace) if trial is None and trace.probe_every > 1 else trial
+
+
+def _has_normal_form(trial: Trial) -> bool:
+    return trial.plan.trace.language == "relational" and trial.shown.kind is not Kind.HANG
+
+
+def pruned(lab: Lab, trial: Trial) -> Trial:
+    """The first half of shrinking, which only takes away."""
+    return pruned_form(lab, trial) if _has_normal_form(trial) else trial
+
+
+def shrunk(lab: Lab, trial: Trial) -> Trial:
+    """The second half."""
+    if _has_normal_form(trial):
         return normal_form(lab, trial)
-    return lab.simplified(trial, same_symptom(trial), language_named(trace.language).passes(contract))
+    passes = language_named(trial.plan.trace.language).passes(lab.contract)
+    return lab.simplified(trial, same_symptom(trial), passes)
+
+
+def shrink(bench: Bench, trace: Trace, contract: Contract) -> Trial | None:
+    """The trial of the simplest trace that fails as this one does, or None if this one does not fail."""
+    lab = Lab(bench, contract)
+    trial = first_failure(lab, trace)
+    return trial and shrunk(lab, pruned(lab, trial))
 
 
 def confirm(

@@ -42,12 +42,13 @@ class Shaker:
     def __init__(self) -> None:
         self._plain: Any = apsw.Connection(":memory:").cursor()
         self._matches_blobs = "LIKE_DOESNT_MATCH_BLOBS" in apsw.compile_options
+        known = self._plain.execute("SELECT name, narg FROM pragma_function_list WHERE builtin").fetchall()
+        self._functions = [(name, arity) for name, arity in known if name in READS_TEXT]
 
     def shake(self, connection: Any, script: str) -> None:
         """`script` is all that the connection will run, in small letters."""
-        known = self._plain.execute("SELECT name, narg FROM pragma_function_list WHERE builtin").fetchall()
-        for name, arity in known:
-            if name in READS_TEXT and name in script:
+        for name, arity in self._functions:
+            if name in script:
                 function = partial(self._call_with_short_reals, name)
                 connection.createscalarfunction(name, function, max(arity, -1), deterministic=True)
         connection.createscalarfunction("round", self._round, 2, deterministic=True)

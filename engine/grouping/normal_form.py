@@ -82,8 +82,17 @@ def _with_fewer_features(lab: Lab, trial: Trial, accept: Accept = is_wrong_data)
     return None
 
 
-def normal_form(lab: Lab, trial: Trial) -> Trial:
+def _shows_who_receives(lab: Lab, trial: Trial) -> bool:
+    return "sync-rule" in lab.contract.generate.get("operations", ()) and trial.shown.kind in _WHO_RECEIVES
+
+
+def pruned_form(lab: Lab, trial: Trial) -> Trial:
     """Constants stay until the guilty expression is known: changing them is how a shrinker slips."""
+    return trial if _shows_who_receives(lab, trial) else lab.simplified(trial, same_symptom(trial), PRUNING)
+
+
+def normal_form(lab: Lab, trial: Trial) -> Trial:
+    """The trial must be in pruned form."""
     if not is_wrong_data(trial.shown) or symptom_of(trial.shown) == INFINITE:
         accept = same_symptom(trial)
         trial = lab.simplified(trial, accept, PASSES)
@@ -91,9 +100,8 @@ def normal_form(lab: Lab, trial: Trial) -> Trial:
         while not cause_in_message(trial.shown) and (fewer := _with_fewer_features(lab, trial, accept)):
             trial = fewer
         return trial
-    if "sync-rule" in lab.contract.generate.get("operations", ()) and trial.shown.kind in _WHO_RECEIVES:
+    if _shows_who_receives(lab, trial):
         return lab.simplified(trial, lambda mismatch: mismatch.kind is trial.shown.kind, PASSES)
-    trial = lab.simplified(trial, same_symptom(trial), PRUNING)
     if expression := _as_expression(lab, trial):
         return expression
     trial = lab.simplified(trial, is_wrong_data, PASSES)

@@ -140,7 +140,7 @@ def _nudged(lab: Lab, trial: Trial) -> Iterator[Trace]:
     if not features_of(trace):
         yield from _written_plainly(trace, tables)
         return
-    yield from with_state_inserted(trial)
+    yield from with_state_inserted(trial.plan, trial.expected)
     for start in (trace, *with_join_derived(trace)):
         yield from with_inner_table_stored(lab, start)
     for start in (trace, distinct):

@@ -5,19 +5,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..bench import Trial
 from ..lab import Lab
+from ..observation import Observation
 from ..relational.definitions import TABLE_NAMES
 from ..relational.scope import Term
 from ..relational.selects import labelled
 from ..relational.simplifying.places import swapped
 from ..relational.soundness import outputs_of, sources_of
 from ..relational.table import named
-from ..trace import Trace
+from ..trace import Plan, Trace
 from ..tree import Node, literal, put, rewrite, walk
 
 _COMPUTING = named(("generated-column", "default"))
-_LASTING = ("create_index", "create_unique_index", "create_view", "analyze")
+_LASTING = ("create_index", "create_unique_index", "drop_index", "create_view", "analyze")
 _PORTABLE_TYPES = {"int": "type_integer", "real": "type_real", "text": "type_text"}
 MOST_ROWS = 12
 
@@ -78,14 +78,14 @@ def _altered(table: Node, operations: Sequence[Node]) -> Node:
     return put(table, (0,), Node("definitions", "", None, (*plain, *rules)))
 
 
-def with_state_inserted(trial: Trial) -> Iterator[Trace]:
+def with_state_inserted(plan: Plan, expected: list[Observation]) -> Iterator[Trace]:
     """The last operation after plain INSERTs of what the reference held by then."""
-    trace = trial.plan.trace
+    trace = plan.trace
     last = len(trace.nodes) - 1
     earlier = trace.operations[:-1]
     held = {
         step.node.value: answer.rows
-        for step, answer in zip(trial.plan.steps, trial.expected, strict=False)
+        for step, answer in zip(plan.steps, expected, strict=False)
         if step.node.kind == "dump" and step.index < last
     }
     if not earlier or any(node.binds for node in earlier):

@@ -1,7 +1,9 @@
 """The features of a witness that tell one cause from another, with scalar operators left out."""
 
+from ..observation import Mismatch
 from ..relational.construct import Role
 from ..relational.table import CONSTRUCTS, with_role
+from ..symptom import symptom_of
 from ..trace import Trace
 from ..tree import Node, walk
 
@@ -12,13 +14,14 @@ FEATURES = {
     "foreign key": "a foreign key", "foreign key action": "a foreign key",
     "alter table": "ALTER TABLE", "reopen": "reopening", "upkeep": "upkeep",
     "upsert": "ON CONFLICT", "conflict clause": "a conflict clause",
+    "conflict rule": "a column's conflict clause", "numbering": "AUTOINCREMENT",
     "update from": "UPDATE FROM", "insert from query": "INSERT from a query", "returning": "RETURNING",
     "generated column": "a generated column", "expression index": "an expression index",
     "partial index": "a partial index", "collation": "a collation", "row value": "a row value",
     "window": "a window function", "recursion": "a recursive query", "bare column": "a bare column",
     "nested rows": "nested rows", "flipped exists": "a flipped EXISTS", "cursor": "a cursor",
     "grouping": "GROUP BY", "having": "HAVING", "set operation": "a compound query",
-    "outer join": "an outer join",
+    "nested join": "a join in parentheses", "outer join": "an outer join",
     "exists": "a subquery", "in subquery": "a subquery", "scalar subquery": "a scalar subquery",
     "offset": "OFFSET", "limit": "LIMIT", "distinct": "DISTINCT",
     "index": "an index", "automatic index": "an index", "join": "a join", "using": "USING",
@@ -45,6 +48,7 @@ _IMPLIES = {
     "a right or full join": ("an outer join", "a join"),
     "an outer join": ("a join",),
     "USING": ("a join",),
+    "a join in parentheses": ("a join", SEVERAL_JOINS),
     "a recursive query": ("a join",),
     "OFFSET": ("LIMIT", "ORDER BY"),
     "a cursor": ("ORDER BY",),
@@ -101,6 +105,16 @@ def skeleton(trace: Trace) -> list[str]:
     """The features that no other implies, the most telling first."""
     features = features_of(trace)
     return sorted(features - _implied(features), key=_ORDER.index)
+
+
+def shape_of(trace: Trace, mismatch: Mismatch) -> str:
+    """Every use of a feature in a pruned trace, or "" for none: then only values tell bugs apart."""
+    if trace.language != "relational":
+        return ""
+    parts = [part for root in trace.nodes for part in walk(root)]
+    uses = sorted(CONSTRUCTS[it.kind].family if it.type else it.kind for it in parts if feature_of(it))
+    filters = ["where" for part in parts if part.kind == "where"]
+    return " ".join([symptom_of(mismatch), *uses, *filters, *history(trace)[-1:]]) if uses else ""
 
 
 def history(trace: Trace) -> list[str]:

@@ -39,6 +39,14 @@ TABLES = [
     option("not_null", "constraint", "NOT NULL"),
     option("unique", "unique", "UNIQUE"),
     option("unique_together", "unique", "UNIQUE ({all})", least=1),
+    *(
+        option(
+            f"{rule}_or_{way}", "conflict rule", f"{sql} ON CONFLICT {way.upper()}", simpler=(rule,), **ALONE
+        )
+        for rule, sql in (("unique", "UNIQUE"), ("not_null", "NOT NULL"))
+        for way in ("ignore", "replace")
+    ),
+    option("autoincrement", "numbering", "AUTOINCREMENT", **ALONE),
     option("check", "constraint", "CHECK ({0})"),
     option("default", "default", "DEFAULT ({0})"),
     option("column_nocase", "collation", "COLLATE NOCASE", **ALONE),
@@ -139,6 +147,7 @@ QUERIES = [
     part("table", "select", "{v}"),
     part("view", "view", "{v}"),
     part("derived", "derived table", "({0})"),
+    part("nested_join", "nested join", "({all})", separator=" "),
     part("source", "select", "{0} AS {v} {rest}"),
     option("indexed_by", "index hint", "INDEXED BY {v}", **ALONE),
     option("not_indexed", "index hint", "NOT INDEXED", **ALONE),

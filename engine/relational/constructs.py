@@ -42,6 +42,9 @@ DATES = "date -> {0} | date modifier -> {0} | date modifier modifier -> {0}"
 # Postgres has no least or greatest of booleans.
 ORDERED = "int -> int | real -> real | text -> text | ~T -> T"
 WHOLE = "CAST({} AS BIGINT)"
+ADDENDS = "int -> int | ~bool -> int"
+# A bug that count() has too is in what all aggregates share.
+COUNTS: dict[str, Any] = {"simpler": ("count",)}
 
 LEAVES = [
     *(row(name, "literal", Role.LEAF, "") for name in ("null", "boolean", "integer", "real", "text")),
@@ -70,6 +73,7 @@ PREDICATES = [
     operator("not_between", "between", "{0} NOT BETWEEN {1} AND {2}", "T T T -> bool", simpler=("between",)),
     operator("in_list", "in", "{0} IN ({rest})", SOME, least=2),
     operator("not_in_list", "in", "{0} NOT IN ({rest})", SOME, least=2, simpler=("in_list",)),
+    operator("in_nothing", "in", "{0} IN ()", "T -> bool", postgres=None),
     operator("and", "logic", "{0} AND {1}", "bool bool -> bool"),
     operator("or", "logic", "{0} OR {1}", "bool bool -> bool"),
     operator("not", "negation", "NOT {0}", "bool -> bool"),
@@ -158,6 +162,12 @@ CHOICES = [
     form(
         "case_of", "case", "CASE {0} WHEN {1} THEN {2} ELSE {3} END", "int int T T -> T | text text T T -> T"
     ),
+    form(
+        "case_chain",
+        "case",
+        "CASE WHEN {0} THEN {1} WHEN {2} THEN {3} ELSE {4} END",
+        "bool T bool T T -> T",
+    ),
     function("iif", "iif", "bool T T -> T"),
     # SQLite has it from 3.48. An engine that refuses it does not promise it.
     function("iif_no_else", "iif", "bool T -> T", called="iif"),
@@ -205,6 +215,8 @@ TEXT = [
     function("concat", "concatenation", "text text -> text | text any any -> text"),
     function("concat_ws", "concatenation", "text text text -> text"),
     function("unicode", "encoding", "text -> int"),
+    function("char", "encoding", "place -> text | place place -> text"),
+    function("zeroblob", "encoding", "place -> blob"),
     function("hex", "encoding", "any -> text"),
     function("unhex", "encoding", "numeral -> blob"),
     function("quote", "encoding", "int -> text | text -> text | blob -> text"),
@@ -234,6 +246,7 @@ TIME = [
     function("time", "date", DATES.format("text")),
     function("datetime", "date", DATES.format("date")),
     function("unixepoch", "date", DATES.format("int")),
+    function("julianday", "date", DATES.format("real")),
     function("strftime", "date", "date_format date -> text | date_format date modifier -> text"),
 ]
 
@@ -242,7 +255,7 @@ SUBQUERIES = [
     operator("not_exists", "exists", "NOT EXISTS ({0})", simpler=("exists",)),
     operator("in_query", "in subquery", "{0} IN ({1})"),
     operator("not_in_query", "in subquery", "{0} NOT IN ({1})", simpler=("in_query",)),
-    form("scalar_query", "scalar subquery", "({0})"),
+    form("scalar_query", "scalar subquery", "({0})", simpler=("exists",)),
     # DuckDB compares row values as structs, in which NULLs are equal.
     row("row_value", "row value", Role.CLAUSE, "({all})", least=1, duckdb=None),
 ]
@@ -252,9 +265,11 @@ AGGREGATES = [
     aggregate("count", "count", "count({0})", "T -> int"),
     aggregate("count_distinct", "distinct aggregate", "count(DISTINCT {0})", "T -> int", simpler=("count",)),
     aggregate("count_filter", "filtered aggregate", "count({0}) FILTER (WHERE {1})", "T bool -> int"),
-    aggregate("min", "min or max", "min({0})", ORDERED, picks=True),
-    aggregate("max", "min or max", "max({0})", ORDERED, picks=True),
-    aggregate("sum", "sum", "sum({0})", "int -> int", postgres=WHOLE.format("sum({0})"), approximate=True),
+    aggregate("min", "min or max", "min({0})", ORDERED, picks=True, **COUNTS),
+    aggregate("max", "min or max", "max({0})", ORDERED, picks=True, **COUNTS),
+    aggregate(
+        "sum", "sum", "sum({0})", ADDENDS, postgres=WHOLE.format("sum({0})"), approximate=True, **COUNTS
+    ),
     aggregate(
         "sum_distinct",
         "distinct aggregate",
@@ -273,7 +288,19 @@ AGGREGATES = [
         postgres=WHOLE.format("sum({0}) FILTER (WHERE {1})"),
         approximate=True,
     ),
-    aggregate("total", "average", "total({0})", "int -> real", postgres=None, approximate=True),
+    aggregate("total", "average", "total({0})", "int -> real", postgres=None, approximate=True, **COUNTS),
+    aggregate(
+        "max_filter", "filtered aggregate", "max({0}) FILTER (WHERE {1})", "int bool -> int", picks=True
+    ),
+    # The order of its parts is open, but their length is not.
+    aggregate(
+        "concatenated_length",
+        "group concatenation",
+        "length(group_concat({0}))",
+        "text -> int | ~int -> int",
+        postgres=WHOLE.format("length(string_agg({0}, ','))"),
+        **COUNTS,
+    ),
     aggregate(
         "avg",
         "average",
@@ -281,17 +308,21 @@ AGGREGATES = [
         "int -> real",
         postgres="avg(CAST({0} AS DOUBLE PRECISION))",
         approximate=True,
+        **COUNTS,
     ),
-    # A column beside a lone min or max takes its value from that row, as SQLite documents.
+    # A column of a group that has one row of its table, or beside a lone min or max, as SQLite documents.
     form("bare_column", "bare column", "{0}", postgres=None),
 ]
 
 WINDOWS = [
     window("rank", "ranking", "rank()", "-> int"),
     window("dense_rank", "ranking", "dense_rank()", "-> int"),
+    window("percent_rank", "ranking", "percent_rank()", "-> real"),
+    window("cume_dist", "ranking", "cume_dist()", "-> real"),
+    window("count_filter", "window aggregate", "count({0}) FILTER (WHERE {1})", "T bool -> int"),
     window("count", "window aggregate", "count({0})", "T -> int"),
-    window("min", "window aggregate", "min({0})", ORDERED, picks=True),
-    window("max", "window aggregate", "max({0})", ORDERED, picks=True),
+    window("min", "window aggregate", "min({0})", ORDERED, picks=True, simpler=("window_count",)),
+    window("max", "window aggregate", "max({0})", ORDERED, picks=True, simpler=("window_count",)),
     window(
         "sum",
         "window aggregate",
@@ -299,6 +330,7 @@ WINDOWS = [
         "int -> int",
         postgres=WHOLE.format("sum({0}) OVER ({last})"),
         approximate=True,
+        simpler=("window_count",),
     ),
     # These tell peers apart, so they need a window in a total order.
     window("row_number", "position", "row_number()", "-> int"),
@@ -307,6 +339,9 @@ WINDOWS = [
     ),
     window("lag", "position", "lag({0})", "T -> T"),
     window("lead", "position", "lead({0})", "T -> T"),
+    # Postgres takes a distance in 32 bits, as it takes a place in text.
+    window("lag_by", "position", "lag({0}, {1}, {2})", "T place T -> T"),
+    window("nth_value", "position", "nth_value({0}, {1})", "T place -> T"),
     window("first_value", "position", "first_value({0})", "T -> T"),
     window("last_value", "position", "last_value({0})", "T -> T"),
 ]

@@ -33,6 +33,8 @@ _UNPAIRED = named(
             "column-type",
             "constraint",
             "unique",
+            "conflict-rule",
+            "numbering",
             "default",
             "column_nocase",
             "column_rtrim",

@@ -13,6 +13,8 @@ from .settings import GivenTable
 
 TABLE_NAMES = "tuvw"
 COLUMN_NAMES = "abcd"
+UNIQUES = ("unique",) * 6 + ("unique_or_ignore", "unique_or_replace")
+NOT_NULLS = ("not_null",) * 8 + ("not_null_or_ignore", "not_null_or_replace")
 USUAL_TYPES = {"int": "type_integer", "real": "type_real", "blob": "type_blob"}
 ALL_TYPES = ("type_integer", "type_int", "type_real", "type_text", "type_numeric", "type_blob")
 # Triggers write here. It has no key, so the order of their firing leaves no trace.
@@ -42,6 +44,7 @@ def pin(draft: Draft, node: Node) -> set[str]:
     """Note the columns that a part of the schema names, and return them."""
     names = {str(part.value).rpartition(".")[2] for part in walk(node) if part.kind in ("column", "using")}
     draft.pinned |= names
+    draft.joined_on.update(part.value for part in walk(node) if part.kind == "using")
     return names
 
 
@@ -63,7 +66,8 @@ def _declare(draft: Draft, column: Column) -> list[Node]:
 
 
 def plain_column(draft: Draft, name: str) -> tuple[Column, list[Node]]:
-    column = Column(name, draft.pick(draft.types))
+    namesakes = [column.type for table in draft.tables for column in table.columns if column.name == name]
+    column = Column(name, draft.pick(namesakes if namesakes and draft.roll() < 0.7 else draft.types))
     parts = _declare(draft, column)
     if draft.maybe("default", 0.3):
         parts.append(Node("default", "", None, (draft.pick(draft.pools.of(column.type)),)))
@@ -71,13 +75,14 @@ def plain_column(draft: Draft, name: str) -> tuple[Column, list[Node]]:
 
 
 def _constrain(draft: Draft, table: Table, column: Column, parts: list[Node]) -> None:
-    if draft.maybe("not_null", 0.12):
+    if draft.maybe("not_null", draft.strictness):
         column.not_null = True
-        parts.append(Node("not_null"))
-    if draft.maybe("unique", 0.12):
+        parts.append(Node(draft.one_of(NOT_NULLS)))
+    if draft.maybe("unique", draft.strictness):
         table.guarded.add(column.name)
         table.conflict_targets.append(column.name)
-        parts.append(Node("unique"))
+        parts.append(Node(draft.one_of(UNIQUES)))
+        table.resolves_conflicts |= parts[-1].kind != "unique"
     parents = [other for other in draft.tables if other.keyed]
     # With one parent to a table, no row is reached by two chains of actions.
     orphan = not any(other.parent for other in table.columns)
@@ -148,8 +153,11 @@ def drawn_table(draft: Draft) -> Node:
     table = Table(TABLE_NAMES[len(draft.tables)], [key], key)
     key_parts = tuple(_key_column(draft, table))
     definitions = [Node("definition", "", key.name, key_parts)]
-    for name in COLUMN_NAMES[: draft.pick((1, 2, 2, 2, 3, 3, 4))]:
-        computed = _generated(draft, table, name) if name != "a" else None
+    count = draft.pick((1, 2, 2, 2, 3, 3, 4))
+    # USING and NATURAL tell tables apart by the names that they lack.
+    alike = not draft.tables or draft.roll() < 0.5
+    for name in COLUMN_NAMES[:count] if alike else draft.random.sample(COLUMN_NAMES, count):
+        computed = _generated(draft, table, name) if table.columns[1:] else None
         column, parts = computed or plain_column(draft, name)
         if not computed:
             _constrain(draft, table, column, parts)
@@ -164,6 +172,12 @@ def drawn_table(draft: Draft) -> Node:
     elif not any(it.declared.startswith(("none", "type_numeric")) for it in table.columns):
         table.strict = draft.maybe("strict", 0.06)
         options = (Node("strict"),) * table.strict
+    is_row_id = [part.kind for part in key_parts] == ["type_integer", "primary_key"]
+    if is_row_id and Node("without_rowid") not in options and draft.maybe("autoincrement", 0.3):
+        table.numbered = True
+        definitions[0] = definitions[0].with_children(
+            key_parts + (Node("autoincrement"),) * draft.pick((0, 1))
+        )
     draft.tables.append(table)
     return Node(
         "create_table", "", table.name, (Node("definitions", "", None, (*definitions, *rules)), *options)

@@ -25,9 +25,7 @@ PORTABLE_TYPES = ("int", "real", "text")
 KEPT_SHARES = (0.3, 0.5, 0.7, 0.9)
 EMPHASES = (0.5, 1.0, 1.0, 2.0)
 FAVOUR = 8.0
-# Values at the edge of their type overflow often, and an overflow tells little.
-EDGE_SHARE = 0.12
-# With these among the values, the result would depend on the order of the additions.
+# With values at the edge of their type, the result would depend on the order of the additions.
 INEXACT_SUMS = ("avg", "total")
 ALIASES = "xyzpqrs"
 
@@ -57,7 +55,7 @@ class Draft:
         self.favour = palette.favour
         # How often an operand is itself computed. Guidance favours constructs in order to see them nested.
         self.nesting = 0.8 if palette.favour else 0.4
-        edges = self.roll() < EDGE_SHARE
+        edges = self.roll() < settings.edges
         self.odds = self._draw_odds(palette, edges)
         collated = self.odds.get("column_nocase", 0) >= 1
         self.pools = Pools(random, portable=self.portable, edges=edges, lookalikes=collated)
@@ -65,6 +63,9 @@ class Draft:
         mixing = 0 if self.portable else settings.mixing
         self.mixing = self.pick((0, 0, mixing / 3, mixing))
         self.nulls = self.pick((0.03, 0.12, 0.12, 0.3))
+        self.strictness = self.pick((0.08, 0.15, 0.4))  # How often a column has each constraint.
+        self.recklessness = self.pick((0.03, 0.06, 0.15))  # How often a write ignores them.
+        self.using = self.pick((0.05, 0.1, 0.5))
         self.most_rows = self.pick((3, 5, 8, 12))
         self.hot_key = random.randint(1, self.most_rows)
         self.heat = self.pick((0, 0, 0.5, 0.85))
@@ -79,6 +80,7 @@ class Draft:
         self.watches: list[Node] = []
         # Columns that something in the schema names, and that therefore cannot be dropped.
         self.pinned: set[str] = set()
+        self.joined_on: set[object] = set()  # Those in a view's USING, which cannot be renamed either.
         # The open transaction ("") and its savepoints, each with the keys that were taken at its start.
         self.levels: list[tuple[str, list[set[int]]]] = []
         self.counts: Counter[str] = Counter()

@@ -83,13 +83,15 @@ def expression(draft: Draft, type: str, scope: Scope, depth: int, columns: float
     if type in CONSTANT_TYPES:
         if type == "pattern" and "text" in scope.by_type and roll() < 0.1:
             return draft.pick(scope.by_type["text"])
+        if not draft.portable and roll() < draft.nulls / 2:
+            return Node("null", type)
         return draft.pick(draft.pools.of(type))
     if type == "any" or (draft.mixing and roll() < draft.mixing):
         type = "bool" if depth >= 0 and roll() < 0.15 else some_type(draft, scope)
     if type == "bool":
         return predicate(draft, scope, depth)
     if depth > 0:
-        if scope.subquery and roll() < 0.12 and (nested := scope.subquery(type)):
+        if scope.subquery and roll() < 0.2 and (nested := scope.subquery(type)):
             return nested
         if form := draw_form(draft, type):
             return applied(draft, form, type, scope, depth)
@@ -103,7 +105,7 @@ def predicate(draft: Draft, scope: Scope, depth: int) -> Node:
     roll = draft.roll()
     if roll < 0.04:
         return constant_truth(draft)
-    if roll < 0.3:
+    if roll < 0.35:
         if "bool" in scope.by_type and draft.roll() < 0.6:
             return draft.pick(scope.by_type["bool"])
         if scope.subquery and (nested := scope.subquery("bool")):
@@ -113,6 +115,9 @@ def predicate(draft: Draft, scope: Scope, depth: int) -> Node:
     for _ in range(4):
         form = draw_form(draft, "bool")
         if form and (depth > 0 or (form[2] == "bool" and "bool" not in form[1])):
+            # A test of text where no column holds any is the same for every row.
+            if form[1][0] == "text" and "text" not in scope.by_type and draft.roll() < 0.9:
+                continue
             return applied(draft, form, "bool", scope, depth)
     type = some_type(draft, scope)
     return Node("equal", "bool", None, (expression(draft, type, scope, 0, 1), draft.constant(type)))
@@ -168,7 +173,10 @@ def applied(draft: Draft, form: Form, type: str, scope: Scope, depth: int) -> No
         deeper = (
             depth - 1 if operand == "bool" or (depth > 1 and roll() < draft.nesting) else min(0, depth - 1)
         )
-        children.append(expression(draft, variable if operand == "T" else operand, scope, deeper, columns))
+        wanted = variable if operand == "T" else operand
+        child = expression(draft, wanted, scope, deeper, columns)
+        # With few columns, `a = a` would be the commonest test of all.
+        children.append(expression(draft, wanted, scope, deeper, columns) if child in children else child)
         columns = 0.3
     return Node(name, variable if result == "T" else result, None, tuple(children))
 

@@ -8,10 +8,14 @@ from typing import Any
 from ..tree import Node, literal
 from ..values import INT64_MAX, INT64_MIN
 
-SMALL_INTEGERS = (0, 1, 2, 3, 0, 1, 2, 4, 5, -1, -2, -7, 10, 100)
-EDGE_INTEGERS = (63, 64, 255, 2**31 - 1, 2**31, -(2**31), 2**32, 2**53, 2**53 + 1, INT64_MAX, INT64_MIN)
+# Most are also keys, so that rows of two tables match.
+SMALL_INTEGERS = (0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, -1, -2, -7, 10, 100)
+EDGE_INTEGERS = (63, 64, 255, 2**31 - 1, 2**31, -(2**31), 2**32, 2**53, 2**53 + 1) + (
+    INT64_MAX,
+    INT64_MIN,
+) * 3
 # Halves and quarters add up exactly in any order.
-SMALL_REALS = (0.0, 1.0, 2.0, -1.0, 0.5, 1.5, 2.5, -0.5, -2.5, 0.25, 3.0, 100.0)
+SMALL_REALS = (0.0, 1.0, 2.0, -1.0, 0.5, 1.5, 2.5, -0.5, -1.5, -2.5, 0.25, 3.0, 100.0)
 EDGE_REALS = (0.1, -0.0, 1e-7, 2.0**53, 2.0**63, -(2.0**63), 1e100, 1e308, float("inf"))
 
 # A trace's alphabet has a letter and a few of these classes. The last three take 2, 3 and 4 bytes of UTF-8.
@@ -44,7 +48,8 @@ class Pools:
             draw: Callable[[], Any] = getattr(self, f"_{type}")
             pool = self._pools[type] = []
             for _ in range(self._size):
-                pool.append(literal(draw(), type))
+                value = literal(draw(), type)
+                pool.append(literal(draw(), type) if value in pool else value)
         return pool
 
     def fresh(self, type: str) -> Node:
@@ -52,7 +57,7 @@ class Pools:
         return literal(getattr(self, f"_{type}")(), type)
 
     def _int(self) -> int:
-        edge = self._edges and self._random.random() < 0.4
+        edge = self._edges and self._random.random() < 0.3
         return self._random.choice(EDGE_INTEGERS if edge else SMALL_INTEGERS)
 
     def _real(self) -> float:

@@ -24,11 +24,14 @@ from .selects import (
     plain_outputs,
     summarised_outputs,
 )
+from .soundness import own_parts
 from .sources import both, equality, from_clause, link, table_source
 
 SET_OPERATIONS = ("union_all", "union_all", "union", "intersect", "except")
 TESTS = ("exists", "not_exists", "in_query", "in_query", "not_in_query")
 ONE_ROW = Node("limit", "", 1)
+STAR = Node("columns", "", None, (Node("star"),))
+WITHOUT_TABLE = 0.06
 
 
 class Query(Struct):
@@ -41,6 +44,11 @@ class Query(Struct):
             for at, term in enumerate(self.outputs)
         ]
         return View(node, terms, cost)
+
+
+def _of_one_row(draft: Draft, key: Node, where: tuple[Node, ...]) -> Node:
+    test = Node("equal", "bool", None, (key, Node("integer", "key", draft.key())))
+    return Node("where", "", None, (both(draft, test, where[0].children[0]) if where else test,))
 
 
 class Queries:
@@ -70,12 +78,18 @@ class Queries:
     def select(self, types: Sequence[str], *, nested: bool, outer: Scope = EMPTY, arm: bool = False) -> Query:
         """An `arm` of a compound query has no order of its own."""
         draft = self._draft
-        sources, own, visible, where = self._rows(outer, 0.25 if nested else 0.5)
+        if nested and draft.roll() < WITHOUT_TABLE:
+            return self._one_row(types, outer)
+        sources, own, visible, where = self._rows(outer, 0.25 if nested else 0.55)
+        if not nested and types == [""] and sources.children[1:] and self._shows_all(sources):
+            return Query(Node("select", "", None, (STAR, sources, *where)), [])
         outputs = None
         if own.values and draft.maybe("group_by", 0.2):
             outputs = summarised_outputs(draft, own, visible, types, nested, grouped=True)
         elif draft.roll() < 0.12:
-            outputs = summarised_outputs(draft, own, visible, types, nested, grouped=False)
+            pinned = own.keys[:1] if draft.can("and") and draft.maybe("bare_column", 0.25) else ()
+            where = (_of_one_row(draft, pinned[0], where),) if pinned else where
+            outputs = summarised_outputs(draft, own, visible, types, nested, grouped=False, pinned=pinned)
         elif types == ["", ""] and len(sources.children) == 1 and draft.maybe("bare_column", 0.05):
             outputs = extreme_row(draft, own)
         outputs = outputs or plain_outputs(draft, own, visible, types, nested)
@@ -86,16 +100,32 @@ class Queries:
         node = Node("select", "", None, (columns, sources, *where, *outputs.clauses, *order))
         return Query(node, outputs.terms)
 
+    def _one_row(self, types: Sequence[str], outer: Scope) -> Query:
+        """A SELECT with no FROM."""
+        draft = self._draft
+        terms = plain_outputs(draft, EMPTY, outer, types, nested=True).terms
+        where = (Node("where", "", None, (predicate(draft, outer, 1),)),) if draft.roll() < 0.25 else ()
+        return Query(Node("select", "", None, (Node("columns", "", None, labelled(terms)), *where)), terms)
+
+    def _shows_all(self, sources: Node) -> bool:
+        """`*` is the only way to the column that USING merges, which Postgres moves to the front."""
+        kinds = [part.kind for part in own_parts(sources)]
+        if "using" not in kinds and "natural_join" not in kinds:
+            return self._draft.roll() < 0.4
+        # Beside a right join and a third table, SQLite calls the merged column ambiguous.
+        doubtful = kinds.count("source") > 2 and {"right_join", "full_join", "nested_join"} & set(kinds)
+        return not (self._draft.portable or doubtful)
+
     def _rows(self, outer: Scope, joining: float) -> tuple[Node, Scope, Scope, tuple[Node, ...]]:
         """FROM and WHERE, with the query's own scope and all that its expressions can see."""
         draft = self._draft
-        sources, own = from_clause(draft, self._tables, self._derive, joining)
+        sources, own = from_clause(draft, self._tables, self._derive, self.opened, joining)
         visible = self.opened(Scope([*own.terms, *own.terms, *outer.terms]) if outer.terms else own)
         condition = link(draft, own, outer) if draft.roll() < 0.6 else None
         # People join in WHERE too, and a planner treats an equality there as it treats no other condition.
-        if condition is None and sources.children[1:] and draft.roll() < 0.2:
+        if condition is None and sources.children[1:] and draft.roll() < 0.25:
             condition = equality(draft, own, visible)
-        if draft.roll() < (0.3 if condition else 0.65):
+        if draft.roll() < (0.25 if condition else 0.6):
             more = predicate(draft, visible, some_depth(draft))
             condition = both(draft, condition, more) if condition else more
         return sources, own, visible, (Node("where", "", None, (condition,)),) if condition else ()
@@ -109,7 +139,7 @@ class Queries:
         first = self.select(types, nested=True, arm=True)
         types = [term.node.type for term in first.outputs]
         if not draft.portable:
-            types = [type if type in draft.types else "" for type in types]
+            types = [type if type in draft.types and draft.roll() < 0.75 else "" for type in types]
         node = Node(kind, "", None, (first.node, self.select(types, nested=True, arm=True).node))
         # Postgres binds INTERSECT more tightly than the others, and SQLite reads from the left.
         third = draft.one_of(SET_OPERATIONS)
@@ -182,17 +212,18 @@ class Queries:
         """A query with at most one row: an aggregate, or the first row in a total order."""
         draft = self._draft
         sources, own, visible, where = self._rows(outer, 0.15)
-        outputs = (
-            summarised_outputs(draft, own, visible, [type], True, grouped=False)
-            if draft.roll() < 0.65
-            else None
-        )
+        can_limit = draft.can("order_by") and draft.can("limit")
+        grouped = bool(own.values) and can_limit and draft.maybe("group_by", 0.15)
+        outputs = None
+        if draft.roll() < 0.65:
+            outputs = summarised_outputs(draft, own, visible, [type], True, grouped=grouped)
         last: tuple[Node, ...] = ()
-        if outputs is None:
-            fitting = [term for term in own.values if term.exact and term.node.type == type]
-            if not (fitting and draft.can("order_by") and draft.can("limit")):
+        if outputs is None or grouped:
+            terms = outputs.terms if outputs else own.values
+            fitting = [term for term in terms if term.exact and term.node.type == type]
+            if not (fitting and can_limit):
                 return None
-            outputs = Outputs([draft.pick(fitting)])
+            outputs = outputs or Outputs([draft.pick(fitting)])
             last = (order_by_outputs(draft, outputs.terms), ONE_ROW)
         columns = Node("columns", "", None, labelled(outputs.terms))
         select = Node("select", "", None, (columns, sources, *where, *outputs.clauses, *last))

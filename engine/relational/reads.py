@@ -3,11 +3,11 @@
 from ..tree import Node
 from .draft import Draft
 from .expressions import focused, predicate, some_depth
-from .queries import Queries
+from .queries import STAR, Queries
 from .relations import Table
 from .selects import limits, order_by_keys
+from .summaries import aggregate
 
-STAR = Node("columns", "", None, (Node("star"),))
 # A cache goes stale only if the very same query comes again, so a few are asked often.
 REMEMBERED = 4
 
@@ -43,6 +43,9 @@ def lookup(draft: Draft) -> Node:
         clauses = (_where(by_key(table, draft.key())),)
     elif roll < 0.9:
         clauses = (_where(predicate(draft, scope, some_depth(draft))),)
+    # An engine may count rows, or find the least, by a shortcut that only so plain a query takes.
+    if draft.maybe("count", 0.2) and (call := aggregate(draft, scope, scope, "")):
+        return _remembered(draft, _from(table, Node("columns", "", None, (call[0].node,)), *clauses))
     if scope.keys and draft.maybe("order_by", 0.25):
         clauses += (order_by_keys(draft, scope), *limits(draft))
     outputs = STAR if draft.roll() < 0.6 else Node("columns", "", None, (draft.pick(scope.values).node,))
@@ -51,7 +54,7 @@ def lookup(draft: Draft) -> Node:
 
 def query(draft: Draft) -> Node:
     """Anything that the contract's constructs can say."""
-    draft.begin_statement(draft.pick((2, 3, 3, 4, 4, 5)))
+    draft.begin_statement(draft.pick((2, 3, 3, 4, 4, 5, 5)))
     queries = Queries(draft)
     common = queries.common_tables()
     if common is None:

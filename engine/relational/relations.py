@@ -51,6 +51,8 @@ class Table:
     indexed: list[Node] = field(default_factory=list)
     events: set[str] = field(default_factory=set)
     referenced: bool = False
+    numbered: bool = False  # A NULL key becomes the next number.
+    resolves_conflicts: bool = False  # Which of two new rows survives depends on their order.
     strict: bool = False
     _scopes: dict[str, Scope] = field(default_factory=dict)
 

@@ -92,6 +92,9 @@ def _sources() -> dict[str, Node]:
         **{kind: _node(kind, U, on) for kind in ("join", "left_join", "right_join", "full_join")},
         **{kind: _node(kind, U) for kind in ("cross_join", "comma_join")},
         "natural_join": _node("natural_join", U),
+        "nested_join": _node(
+            "cross_join", _node("nested_join", U, _node("cross_join", _node("source", "x", U)))
+        ),
         "using": _node("join", U, _node("using", "a")),
     }
     named = _node("table", "c")
@@ -159,9 +162,15 @@ def _clauses() -> dict[str, Node]:
 def _tables() -> dict[str, Sample]:
     types = [name for name, construct in CONSTRUCTS.items() if construct.family == "column type"]
     actions = [name for name, construct in CONSTRUCTS.items() if construct.family == "foreign key action"]
+    rules = [name for name in CONSTRUCTS if name.partition("_or_")[0] in ("not_null", "unique")]
+    numbered = (*KEY.children, _node("autoincrement"))
     return {
         **{kind: (_table("w", _node("definition", "a", _node(kind))),) for kind in types},
-        **{kind: _with_column(INTEGER, _node(kind)) for kind in ("not_null", "unique")},
+        **{kind: _with_column(INTEGER, _node(kind)) for kind in rules},
+        "autoincrement": (
+            _node("create_table", "w", _node("definitions", KEY.with_children(numbered), _PLAIN_COLUMN)),
+            _insert("w", 1),
+        ),
         **{kind: _with_column(TEXT, _node(kind)) for kind in ("column_nocase", "column_rtrim")},
         **{kind: _with_column(INTEGER, _node("references", "t", _node(kind))) for kind in actions},
         **{

@@ -12,14 +12,18 @@ from .scope import Scope
 MOST_INDEXES = 4
 MOST_VIEWS = 3
 MOST_COLUMNS = 6
+COLLATIONS = ("collate_binary", "collate_nocase", "collate_rtrim")
 ROW_NAMES = {"insert": ("new",), "update": ("new", "old"), "delete": ("old",)}
 
 
 def _index_term(draft: Draft, table: Table, scope: Scope) -> Node:
     term = sort_term(draft, scope, 1 if draft.maybe("index_expression", 0.3) else 0)
+    collation = draft.one_of(COLLATIONS)
     if term.kind != "column":
         table.indexed.append(term)
         term = Node("index_expression", "", None, (term,))
+    elif term.type == "text" and draft.can("index_expression") and draft.maybe(collation, 0.25):
+        term = Node("index_expression", "", None, (Node(collation, "text", None, (term,)),))
     return Node("index_descending", "", None, (term,)) if draft.maybe("index_descending", 0.25) else term
 
 
@@ -30,6 +34,7 @@ def index(draft: Draft) -> Node | None:
             return None
         name, table = draft.indexes.pop(int(draft.roll() * len(draft.indexes)))
         table.full_indexes = [other for other in table.full_indexes if other != name]
+        draft.asked = [query for query in draft.asked if all(part.value != name for part in walk(query))]
         return Node("drop_index", "", name)
     kind = "create_unique_index" if draft.maybe("create_unique_index", 0.1) else "create_index"
     if not draft.can(kind):
@@ -38,7 +43,9 @@ def index(draft: Draft) -> Node | None:
     scope = Scope([term for term in table.scope().terms if term.declared])
     terms = dict.fromkeys(_index_term(draft, table, scope) for _ in range(draft.pick((1, 1, 2, 2, 3))))
     parts = [Node("index_on", "", table.name, tuple(terms))]
-    leading = tuple(next(part for part in walk(term) if part.type) for term in terms)[:2]
+    leading = tuple(next(it for it in walk(term) if it.type and it.kind not in COLLATIONS) for term in terms)[
+        :2
+    ]
     if leading[1:]:
         table.indexed.append(Node("row_value", "row", None, leading))
     if draft.maybe("index_where", 0.3) and has_column(condition := predicate(draft, scope, 1)):
@@ -147,7 +154,7 @@ def alter(draft: Draft) -> Node | None:
             return None
         table.columns.append(column)
         children = (Node("definition", "", column.name, tuple(parts)),)
-    elif old is table.key or old.name in table.guarded:
+    elif old is table.key or old.name in table.guarded or old.name in draft.joined_on:
         return None
     elif kind == "rename_column":
         before, old.name = old.node, draft.new_name("e")

@@ -21,11 +21,11 @@ class Outputs(Struct):
 
 
 def _output(draft: Draft, scope: Scope, type: str) -> Term:
-    if draft.roll() < 0.6:
+    if draft.roll() < 0.55:
         fitting = [term for term in scope.values if term.node.type == type] if type else scope.values
         if fitting:
             return draft.pick(fitting)
-    type = type or ("bool" if draft.roll() < 0.2 else some_type(draft, scope))
+    type = type or ("bool" if draft.roll() < 0.3 else some_type(draft, scope))
     node = expression(draft, type, scope, some_depth(draft) if draft.roll() < 0.85 else 0, 0.3)
     return Term(node, is_exact(draft, node, scope))
 
@@ -46,12 +46,32 @@ def _add_window(draft: Draft, outputs: Outputs, scope: Scope, nested: bool) -> N
             outputs.loose |= not drawn[1]
 
 
+def _bare_columns(own: Scope, key: Node) -> list[Term]:
+    """The columns of the table that a key belongs to. Where the key has one value, so do they."""
+    owner = str(key.value).removesuffix("id")
+    columns = (term for term in own.terms if term.declared and str(term.node.value).startswith(owner))
+    return [Term(Node("bare_column", it.node.type, None, (it.node,)), it.exact) for it in columns]
+
+
 def summarised_outputs(
-    draft: Draft, own: Scope, visible: Scope, types: Sequence[str], nested: bool, *, grouped: bool
+    draft: Draft,
+    own: Scope,
+    visible: Scope,
+    types: Sequence[str],
+    nested: bool,
+    *,
+    grouped: bool,
+    pinned: tuple[Node, ...] = (),
 ) -> Outputs | None:
-    """Outputs over groups, or over all rows as one. None if this trace has no aggregate that fits."""
+    """Outputs over groups, or over all rows as one. None if this trace has no aggregate that fits.
+
+    WHERE has left one value to each key in `pinned`.
+    """
     keys = list(dict.fromkeys(sort_term(draft, own, 0.2) for _ in range(draft.pick((1, 1, 2)) * grouped)))
     found = [(Term(key, exact), exact) for key in keys for exact in [is_exact(draft, key, own)]]
+    if draft.can("bare_column"):
+        single = (*pinned, *(key for key in keys if key in own.keys))
+        found += [(term, True) for key in single for term in _bare_columns(own, key)]
     calls = [call for type in types if (call := aggregate(draft, own, visible, type))]
     found += calls
     firm = Scope([term for term, determined in found if determined])
@@ -68,7 +88,7 @@ def summarised_outputs(
         outputs.clauses = (Node("group_by", "", None, tuple(keys)),)
         if not any(types) and draft.maybe("window", 0.06):
             _add_window(draft, outputs, firm, nested)
-    if draft.maybe("having", 0.35 if keys else 0.05):
+    if draft.maybe("having", 0.35 if keys else 0.15):
         outputs.clauses += (Node("having", "", None, (predicate(draft, firm, 1),)),)
     return outputs
 

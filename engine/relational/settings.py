@@ -38,6 +38,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     tables: Annotated[tuple[GivenTable, ...], Meta(max_length=100)] = ()
     most_tables: Count = 1
     probe_every: Length = 6
+    # Traces with numbers at the edge of their type. Those overflow often, and an overflow tells little.
+    edges: Share = 0.12
     # The next three apply under SQLite's semantics only.
     untyped: Share = 0.0  # Columns declared with no type.
     mixing: Share = 0.0  # At most this share of values and operands have another type than their place.

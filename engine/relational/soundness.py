@@ -81,7 +81,8 @@ def comparison_of(node: Node) -> Comparison:
     by_keys = order is not None and bool(_keyed_tables(query, order))
     by_outputs = order is not None and not by_keys and _ordered_by_outputs(query, order)
     picks = by_outputs or not kinds.isdisjoint(_PICKING)
-    return Comparison(by_keys or by_outputs, picks, not kinds.isdisjoint(_APPROXIMATE))
+    summary = query.kind == "select" and _summarises(query)
+    return Comparison(by_keys or by_outputs, picks, not kinds.isdisjoint(_APPROXIMATE), summary)
 
 
 def _is_term(node: Node) -> bool:
@@ -101,17 +102,34 @@ def _is_grouped(node: Node, groups: tuple[Node, ...], own: set[object]) -> bool:
     return node.kind != "star" and all(_is_grouped(child, groups, own) for child in node.children)
 
 
+def _conjuncts(condition: Node) -> Iterator[Node]:
+    if condition.kind in ("where", "and"):
+        yield from (part for child in condition.children for part in _conjuncts(child))
+    else:
+        yield condition
+
+
+def _pinned_keys(select: Node, groups: tuple[Node, ...]) -> Iterator[object]:
+    """The columns that have one value in each group."""
+    yield from (term.value for term in groups if term.kind == "column")
+    for test in _conjuncts(where) if (where := select.child("where")) else ():
+        if test.kind == "equal" and [side.kind for side in test.children] == ["column", "integer"]:
+            yield test.children[0].value
+
+
 def _sound_summary(select: Node) -> bool:
     group_by = select.child("group_by")
     groups = group_by.children if group_by else ()
-    own: set[object] = {source.value for source in sources_of(select)}
+    own: set[object] = {part.value for source in sources_of(select) for part in own_parts(source)}
     later = [
         clause for clause in select.children if clause.kind in ("columns", "distinct", "having", "order_by")
     ]
     parts = [part for clause in later for part in own_parts(clause)]
-    if any(part.kind == "bare_column" for part in parts):
-        extremes = [part.children[0] for part in parts if part.kind in ("min", "max")]
-        if [str(part.value).rpartition(".")[2] for part in extremes] != ["id"]:
+    extremes = [str(part.children[0].value) for part in parts if part.kind in ("min", "max")]
+    pinned = {*_pinned_keys(select, groups), *(extremes if len(extremes) == 1 else ())}
+    for column in (part.children[0] for part in parts if part.kind == "bare_column"):
+        owner, dot, _ = str(column.value).rpartition(".")
+        if column.kind == "column" and f"{owner}{dot}id" not in pinned:
             return False
     return all(map(_is_term, groups)) and all(_is_grouped(clause, groups, own) for clause in later)
 

@@ -10,9 +10,11 @@ from .relations import Table, View
 from .scope import Scope
 
 Derive = Callable[[], View]
+Open = Callable[[Scope], Scope]
 
 WITHOUT_CONDITION = ("cross_join", "comma_join", "natural_join")
-JOINS = ("join", "left_join") * 4 + ("right_join", "full_join") * 2 + WITHOUT_CONDITION
+CONDITIONAL = ("join", "left_join") * 4 + ("left_join", "right_join", "full_join") * 2
+JOINS = CONDITIONAL + WITHOUT_CONDITION
 MOST_JOINS = 3
 
 
@@ -53,6 +55,7 @@ def link(draft: Draft, left: Scope, right: Scope) -> Node | None:
     theirs = right.by_type.get(ours.type)
     if not draft.portable and (not theirs or draft.roll() < 0.1 + draft.mixing):
         theirs = [term.node for term in right.values]
+    theirs = [node for node in theirs or () if node != ours]
     if not theirs:
         return None
     pair = (ours, draft.pick(theirs))
@@ -89,13 +92,18 @@ def _shared_column(draft: Draft, left: Scope, right: Scope, merged: list[object]
     return draft.pick(shared) if shared else ""
 
 
-def _join(draft: Draft, kind: str, source: Node, left: Scope, right: Scope, earlier: list[Node]) -> Node:
+def _join(
+    draft: Draft, kind: str, source: Node, left: Scope, right: Scope, earlier: list[Node], opened: Open
+) -> Node:
     if kind in WITHOUT_CONDITION:
         return Node(kind, "", None, (source,))
     merged: list[object] = [using.value for join in earlier if (using := join.child("using"))]
-    if draft.maybe("using", 0.6 if merged else 0.12) and (name := _shared_column(draft, left, right, merged)):
+    using = source.kind == "source" and draft.maybe("using", 0.6 if merged else draft.using)
+    if using and (name := _shared_column(draft, left, right, merged)):
         return Node(kind, "", None, (source, Node("using", "", name)))
     scope = left.joined(right)
+    if kind != "full_join" and draft.roll() < 0.25:
+        scope = opened(scope)
     # Postgres runs a full join only on an equality.
     needs_equality = draft.portable and kind == "full_join"
     condition = link(draft, left, right) if needs_equality or draft.roll() < 0.7 else None
@@ -109,8 +117,9 @@ def _join(draft: Draft, kind: str, source: Node, left: Scope, right: Scope, earl
 
 
 def from_clause(
-    draft: Draft, tables: list[Table], derive: Derive | None, joining: float
+    draft: Draft, tables: list[Table], derive: Derive | None, opened: Open, joining: float
 ) -> tuple[Node, Scope]:
+    """`opened` gives a scope its subqueries."""
     first, scope = _source(draft, tables, derive)
     parts = [first]
     while draft.sources_left > 0 and len(parts) <= MOST_JOINS:
@@ -119,7 +128,12 @@ def from_clause(
         if not draft.maybe(kind, joining) or (kind == "natural_join" and parts[1:]):
             break
         source, right = _source(draft, tables, derive)
-        parts.append(_join(draft, kind, source, scope, right, parts[1:]))
+        inner = draft.one_of(CONDITIONAL)
+        if inner and draft.sources_left > 0 and kind != "natural_join" and draft.maybe("nested_join", 0.08):
+            other, theirs = _source(draft, tables, derive)
+            pair = (source, _join(draft, inner, other, right, theirs, [], opened))
+            source, right = Node("nested_join", "", None, pair), Scope([*right.terms, *theirs.terms])
+        parts.append(_join(draft, kind, source, scope, right, parts[1:], opened))
         scope = scope.joined(right)
-        joining *= 0.75
+        joining *= 0.8
     return Node("from", "", None, tuple(parts)), scope

@@ -59,7 +59,9 @@ def window_call(draft: Draft, scope: Scope) -> tuple[Term, bool] | None:
         return None
     term, determined = drawn
     family = CONSTRUCTS[term.node.kind].family
-    if family == "position" and not scope.keys:
+    over_groups = not any(it.declared for it in scope.terms)
+    # Postgres allows no aggregate in a FILTER.
+    if (family == "position" and not scope.keys) or (over_groups and term.node.kind.endswith("filter")):
         return None
     window = _window(draft, scope, family)
     return Term(term.node.with_children((*term.node.children, window)), term.exact), determined

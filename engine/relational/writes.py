@@ -14,26 +14,28 @@ from .sources import both, table_source
 CONFLICT_WAYS = ("ignore", "replace") * 3 + ("abort", "fail", "rollback")
 INSERTS_OR = tuple(f"insert_or_{way}" for way in CONFLICT_WAYS)
 UPDATES_OR = tuple(f"update_or_{way}" for way in CONFLICT_WAYS)
-# A write that a constraint refuses is worth trying now and then, but changes nothing.
-RECKLESS = 0.06
 
 
 def stored(draft: Draft, table: Table, column: Column) -> Node:
     """A constant for a column, which its constraints will mostly accept."""
     roll = draft.roll
-    if roll() < (RECKLESS / 4 if column.not_null else draft.nulls):
+    if roll() < (draft.recklessness / 4 if column.not_null else draft.nulls):
         return Node("null", column.type)
-    if column.parent and roll() > RECKLESS:
+    if column.parent and roll() > draft.recklessness:
         parents = sorted(column.parent.taken)
         return Node("integer", "int", draft.pick(parents)) if parents else Node("null", "int")
-    if column.name in table.guarded and column.type in ("int", "text") and roll() < 0.8:
-        number = int(roll() * 40)
+    if column.name in table.guarded and column.type in ("int", "text") and roll() > 2 * draft.recklessness:
+        # Numbers in turn seldom collide, and stay among the keys, which joins can then match.
+        draft.counts[turn := f"{table.name}.{column.name}"] += 1
+        number = draft.counts[turn] % (2 * draft.most_rows + 3)
         return Node("integer", "int", number) if column.type == "int" else Node("text", "text", f"a{number}")
     pool = draft.pools.of(draft.pick(draft.types) if draft.mixing and roll() < draft.mixing else column.type)
     return pool[int(roll() * len(pool))]
 
 
-def _key(draft: Draft, key: int) -> Node:
+def _key(draft: Draft, table: Table, key: int) -> Node:
+    if table.numbered and draft.roll() < 0.1:
+        return Node("null", "key")
     if draft.mixing and draft.roll() < draft.mixing / 2:
         return replace(draft.pick(draft.pools.of(draft.pick(("text", "real")))), type="key")
     return Node("integer", "key", key)
@@ -48,7 +50,8 @@ def _insert(draft: Draft, kind: str, table: Table, keys: list[int], *more: Node)
     rows: list[Node] = []
     for key in keys:
         values = [
-            _key(draft, key) if column is table.key else value(draft, table, column) for column in columns
+            _key(draft, table, key) if column is table.key else value(draft, table, column)
+            for column in columns
         ]
         rows.append(Node("row", "", None, tuple(values)))
     table.taken.update(keys)
@@ -85,7 +88,7 @@ def fill(draft: Draft, table: Table, count: int) -> Node | None:
 
 def insert(draft: Draft) -> Node | None:
     table = draft.pick(draft.filled)
-    if table.keyed and draft.roll() < RECKLESS:
+    if table.keyed and draft.roll() < draft.recklessness:
         return _insert(draft, "insert", table, list({draft.key() for _ in range(draft.pick((1, 1, 2)))}))
     return fill(draft, table, draft.pick((1, 1, 1, 2, 3))) or _make_room(draft, table)
 
@@ -136,11 +139,11 @@ def upsert(draft: Draft) -> Node | None:
     if way in INSERTS_OR:
         return _insert(draft, way, table, keys)
     # The conflict clause still decides about every constraint that the upsert does not name.
-    verb = draft.one_of(INSERTS_OR) if draft.roll() < 0.25 else ""
+    verb = draft.one_of(INSERTS_OR) if draft.roll() < 0.4 else ""
     if way == "do_nothing":
         return _insert(draft, verb or "insert", table, keys, Node(way))
     target = draft.pick(table.conflict_targets)
-    columns = table.writable if not draft.portable and draft.roll() < 0.3 else _unguarded(table)
+    columns = table.writable if not draft.portable and draft.roll() < 0.5 else _unguarded(table)
     if not columns:
         return None
     # Postgres refuses to update one row twice in a statement.
@@ -224,7 +227,10 @@ def insert_query(draft: Draft) -> Node | None:
     table, other = draft.pick(draft.filled), draft.pick(draft.tables)
     draft.begin_statement(2)
     source, scope = table_source(draft, other)
-    if not (draft.can("insert_query") and table.keyed and table.key and scope.keys):
+    if (
+        not (draft.can("insert_query") and table.keyed and table.key and scope.keys)
+        or table.resolves_conflicts
+    ):
         return None
     key = scope.keys[0]
     if draft.can("subtract") and (other is table or draft.roll() < 0.3):
@@ -238,12 +244,10 @@ def insert_query(draft: Draft) -> Node | None:
     select = Node(
         "select", "", None, (Node("columns", "", None, outputs), Node("from", "", None, (source,)), where)
     )
-    # With a second uniqueness rule, which of two new rows survives would depend on their order.
-    way = (
-        draft.one_of(("do_nothing", "insert_or_ignore", "insert_or_replace"))
-        if len(table.guarded) == 1
-        else ""
-    )
+    # Which of two new rows survives would depend on their order, under a second uniqueness rule or where
+    # two keys that are no numbers become one.
+    distinct = len(table.guarded) == 1 and not (draft.mixing and key.children)
+    way = draft.one_of(("do_nothing", "insert_or_ignore", "insert_or_replace")) if distinct else ""
     parts = (
         table.names,
         Node("insert_query", "", None, (select,)),

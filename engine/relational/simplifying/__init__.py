@@ -3,7 +3,7 @@
 from .clauses import drop_clauses, drop_matching_outputs, weaken_constructs
 from .expressions import constants_for_expressions, hoist_operands
 from .names import drop_aliases, drop_labels, first_names
-from .queries import drop_sources, flatten_derived, hoist_queries, inline_views
+from .queries import drop_sources, flatten_derived, hoist_queries, inline_views, unnest_joins
 from .tables import drop_columns, fold_alters, fold_updates, merge_inserts, merge_tables
 from .values import plainer_constants
 from .watches import first_handles, plain_queries_for_watches
@@ -13,6 +13,7 @@ PRUNING = (
     hoist_queries,
     drop_clauses,
     hoist_operands,
+    unnest_joins,
     drop_sources,
     inline_views,
     flatten_derived,

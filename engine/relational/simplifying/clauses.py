@@ -107,10 +107,20 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
             yield place.replaced(Node("cross_join", "", None, node.children[:1]))
         elif node.kind in ("is", "is_not") and node.children[1].kind == "null":
             yield place.replaced(Node(f"{node.kind}_null", "bool", None, node.children[:1]))
+        elif node.kind in with_role(Role.WINDOW):
+            if (plain := node.kind.removeprefix("window_")) in with_role(Role.AGGREGATE):
+                yield place.replaced(replace(node, kind=plain, children=node.children[:-1]))
+        elif node.kind in ("in_query", "not_in_query") and node.children[-1].kind != "values":
+            yield place.replaced(Node("exists", "bool", None, node.children[-1:]))
         elif node.kind.endswith("_filter"):
             plain = replace(node, kind=node.kind.removesuffix("_filter"))
             operands = (it for it in node.children if fits(trace, node.children[0], it))
             yield from (place.replaced(plain.with_children((operand,))) for operand in operands)
+        elif node.kind == "case_chain":
+            yield from (
+                place.replaced(Node("case", node.type, None, parts))
+                for parts in (node.children[2:], node.children[:2] + node.children[4:])
+            )
         elif node.kind == "savepoint":
             yield place.replaced(Node("begin"))
         elif node.kind in ("limit", "offset"):

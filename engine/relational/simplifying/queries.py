@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...trace import Trace
-from ...tree import Node, rewrite, walk
+from ...tree import Node, put, rewrite, walk
 from ..construct import Role
-from ..reads import STAR
+from ..queries import STAR
 from ..soundness import outputs_of, sources_of
 from ..table import with_role
 from .places import places, swapped, without
@@ -74,6 +74,17 @@ def drop_sources(trace: Trace) -> Iterator[Trace]:
             )
             for other in (None, *(it.value for it in sources if it is not source)):
                 yield place.replaced(_renamed(smaller, source.value, other))
+
+
+def unnest_joins(trace: Trace) -> Iterator[Trace]:
+    """A join's parentheses go, and its later sources follow the join that held them."""
+    for place in places(trace):
+        parts = place.node.children if place.node.kind == "from" else ()
+        for at, join in enumerate(parts):
+            if nested := join.child("nested_join"):
+                first, *later = nested.children
+                flat = (*parts[:at], put(join, (0,), first), *later, *parts[at + 1 :])
+                yield place.replaced(place.node.with_children(flat))
 
 
 def _inlined(node: Node, reference: Node, query: Node) -> Node:
