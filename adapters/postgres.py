@@ -49,6 +49,7 @@ _USUAL_PLANS = ("enable_seqscan", "enable_hashjoin", "enable_hashagg")
 
 
 class _PostgresEngine(HostedSqlEngine):
+    slowness = 2
     dialect = "postgres"
     needs_transactions = True
 

@@ -11,8 +11,8 @@ semantics: [sqlite, portable]
 requires: [begin, rollback, update, delete, primary_key]
 generate:
   operations:
-    {insert: 5, upsert: 2, update: 4, delete: 2, lookup: 2, query: 0.7, ask-again: 2, transaction: 5, index: 0.4,
-     insert-query: 0.3, upkeep: 0.1}
+    {insert: 5, upsert: 2, update: 4, delete: 2, write-again: 4, lookup: 2, query: 0.7, ask-again: 2,
+     transaction: 6, index: 0.4, insert-query: 0.3, upkeep: 0.1}
   focus: [transaction, savepoint, update, delete]
   constructs:
     [range, logic, null-test, in, add, upsert, conflict-clause, conflict-rule, numbering, constraint, unique, default, foreign-key,

@@ -11,6 +11,7 @@ from .bundle import Bundle
 from .contract import Contract
 from .language import Palette
 from .nestings import constructs_of
+from .reached import with_features
 from .report import Report
 from .suspects import Suspect, suspect_of
 
@@ -32,7 +33,8 @@ OFTEN = 10  # The sightings that a bug known from elsewhere is taken to have had
 # A table needs its key and its types, so no trace can steer around these.
 INDISPENSABLE = frozenset({"primary_key", "type_integer", "type_real", "type_text"})
 # Common constructs hold most bugs, so the other traces keep to the generator's own weights.
-FAVOURED_SHARE = 0.4
+FAVOURED_SHARE = 0.25
+NEAR_SHARE = 0.2
 FAVOURED = 30
 
 
@@ -45,7 +47,7 @@ class Yield(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    """`Snapshot()` guides nothing. `suspects` is keyed by variant; the last three by contract."""
+    """`Snapshot()` guides nothing. `suspects` is keyed by variant, and the last dictionaries by contract."""
 
     format: int = SNAPSHOT_FORMAT
     traces: int = 0
@@ -56,6 +58,7 @@ class Snapshot(Struct, frozen=True):
     yields: dict[str, Yield] = {}
     companions: dict[str, dict[str, int]] = {}  # How many nestings each construct has been part of.
     seen: dict[str, frozenset[str]] = {}
+    reached: bytes = b""  # All that has been seen, in brief.
 
     def for_search(self) -> "Snapshot":
         """Without the bulk that only `advance` reads."""
@@ -82,14 +85,25 @@ class Snapshot(Struct, frozen=True):
         return replace(palette, avoid=frozenset(avoid))
 
     def favouring(self, palette: Palette, contract: Contract, random: Random) -> Palette:
-        """The palette for one trace: some lean toward constructs that have been in few nestings."""
+        """Some traces lean toward the constructs of a rare bug, and some toward those in few nestings."""
+        roll = random.random()
+        if roll < NEAR_SHARE:
+            return replace(palette, favour=self._near_a_rare_bug(random) - palette.avoid)
         met = self.companions.get(contract.name, {})
         # A small grammar is soon covered without help.
-        if len(met) < 2 * FAVOURED or random.random() > FAVOURED_SHARE:
+        if len(met) < 2 * FAVOURED or roll > NEAR_SHARE + FAVOURED_SHARE:
             return palette
         names = sorted(met.keys() - palette.avoid)
-        weights = [1 / met[name] for name in names]
-        return replace(palette, favour=frozenset(random.choices(names, weights, k=FAVOURED) if names else ()))
+        chosen = random.choices(names, [1 / met[name] for name in names], k=FAVOURED) if names else ()
+        return replace(palette, favour=frozenset(chosen), deep=True)
+
+    def _near_a_rare_bug(self, random: Random) -> frozenset[str]:
+        """Bugs come in clusters. One that is favoured soon becomes common, and then others get a turn."""
+        rare = [it for _, it in sorted(self.suspects.items()) if it.sightings < OFTEN and not it.declared]
+        if not rare:
+            return frozenset()
+        [suspect] = random.choices(rare, [1 / it.sightings for it in rare])
+        return frozenset(suspect.needs) - INDISPENSABLE
 
     def knowing(self, bundles: Sequence[Bundle]) -> "Snapshot":
         """With bugs that are known from elsewhere, such as a folder of open findings."""
@@ -116,12 +130,14 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
             suspects[variant] = replace(suspects[variant], sightings=suspects[variant].sightings + count)
 
     seen, yields, companions = dict(snapshot.seen), dict(snapshot.yields), dict(snapshot.companions)
+    reached = snapshot.reached
     for name, tally in report.tallies.items():
         before = seen.get(name, frozenset())
         fresh = report.features.get(name, set()) - before
         if len(before) >= MOST_STATES:
             fresh = set()
         seen[name] = before | fresh if fresh else before
+        reached = with_features(reached, fresh) if fresh else reached
         if met := Counter(construct for feature in fresh for construct in constructs_of(feature)):
             companions[name] = dict(met + Counter(companions.get(name, {})))
         past, fade = yields.get(name, Yield()), 0.5 ** (tally.traces / YIELD_HALF_LIFE)
@@ -145,4 +161,5 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
         yields=yields,
         companions=companions,
         seen=seen,
+        reached=reached,
     )

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from random import Random
 
+from msgspec.structs import replace
+
 from .bench import Bench, Trial
 from .contract import Contract
 from .errors import InputError, MachineryError
 from .guidance import Snapshot
-from .language import language_named
+from .language import language_named, plan_of
 from .report import Report, Tally
 from .triage import Triage
 
@@ -37,11 +39,18 @@ def _run_seed(bench: Bench, contract: Contract, snapshot: Snapshot, seed: int) -
     if palette is None:
         sides = f"{bench.reference.info.label} and {bench.target.info.label}"
         raise InputError(f'the contract "{contract.name}" does not fit {sides}.')
-    if snapshot.suspects or snapshot.companions:
-        guide = Random(f"steer {seed}")
-        palette = snapshot.favouring(snapshot.steer(palette, guide), contract, guide)
-    random = Random(f"{contract.name} {seed}")
-    return bench.run(language_named(contract.language).generate(contract, palette, random), contract)
+    language, random = language_named(contract.language), Random(f"{contract.name} {seed}")
+    if not (snapshot.traces or snapshot.suspects):
+        return bench.run(language.generate(contract, palette, random), contract)
+    guide = Random(f"steer {seed}")
+    palette = snapshot.favouring(snapshot.steer(palette, guide), contract, guide)
+    surplus = bench.target.abilities.slowness // bench.reference.abilities.slowness
+    if surplus <= 1:
+        return bench.run(language.generate(contract, palette, random), contract)
+    palette = replace(palette, surplus=surplus)
+    plan = plan_of(language.generate(contract, palette, random))
+    trace = language.sifted(plan, bench.reference.run(plan), palette, snapshot.reached, guide)
+    return bench.run(trace, contract)
 
 
 def _count(trial: Trial, tally: Tally) -> None:

@@ -16,6 +16,7 @@ FORKS = True
 
 # A statement is stopped by a count of SQLite's own instructions, so that it stops alike on every machine.
 INSTRUCTIONS_PER_TICK = 100_000
+STATEMENTS_KEPT = 64
 HEAP_BYTES = 256 * 1024 * 1024
 
 _FILE_WORDS = ("attach", "vacuum", "pragma")
@@ -51,13 +52,14 @@ class Driver:
 
     def connect(self, request: dict[str, Any]) -> Any:
         # Methods go by their old names, which every release has and the type stubs have dropped.
-        # Few statements repeat, and keeping the rest for reuse costs a fifth of the whole.
-        connection: Any = apsw.Connection(self._file or ":memory:", statementcachesize=0)
+        # Where few statements repeat, keeping the rest for reuse costs a fifth of the whole.
+        kept = STATEMENTS_KEPT if len(set(request["steps"])) < 0.75 * len(request["steps"]) else 0
+        connection: Any = apsw.Connection(self._file or ":memory:", statementcachesize=kept)
         connection.cursor().execute(self._settings)
         connection.limit(apsw.SQLITE_LIMIT_LENGTH, request["bytes"])
         connection.setprogresshandler(self._tick, INSTRUCTIONS_PER_TICK)
         # An authorizer is called for every column of every statement, so only traces that need one get one.
-        text = "".join([step for step in request["steps"] if step not in _HARMLESS]).lower()
+        text = "".join(set(request["steps"]).difference(_HARMLESS)).lower()
         if any(word in text for word in _FILE_WORDS):
             connection.setauthorizer(_keep_off_files)
         if self._shaker:

@@ -1,7 +1,7 @@
 """Names the states that a trace reached on the reference."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from itertools import combinations, compress, count, starmap
 from operator import or_
@@ -63,6 +63,8 @@ def _scan(node: Node, keys: list[object], nestings: set[tuple[str, str]]) -> int
     bits = _BITS[node.kind]
     for child in node.children:
         if child.children:
+            if child.kind == "names":
+                continue
             bits |= _scan(child, keys, nestings)
             if child.type:
                 nestings.add((child.kind, node.kind))
@@ -115,7 +117,7 @@ class _Histories:
         self._uncommitted: set[tuple[object, object]] = set()
 
     def note(self, node: Node, keys: list[object], failure: str) -> None:
-        kind = node.kind
+        kind, latest = node.kind, self._latest
         rows = [(node.value, key) for key in keys]
         if kind in _STEERING and not failure:
             rows = list(self._uncommitted) if kind in _UNDOING else []
@@ -126,29 +128,62 @@ class _Histories:
             self._uncommitted.update(rows)
         event = (_event(node, failure),)
         for row in rows:
-            self._latest[row] = story = self._latest.get(row, ())[1 - HISTORY_LENGTH :] + event
+            latest[row] = story = latest.get(row, ())[1 - HISTORY_LENGTH :] + event
             self.stories.add(story)
+
+
+def _effect(before: Sequence[Sequence[object]], after: Sequence[Sequence[object]]) -> str:
+    if len(before) != len(after):
+        if not (before and after):
+            return "filled" if after else "emptied"
+        return "grew" if len(after) > len(before) else "shrank"
+    return "reordered" if Counter(map(tuple, before)) == Counter(map(tuple, after)) else "changed"
+
+
+def view_changes(plan: Plan, observations: list[Observation]) -> Iterator[tuple[Node, str, str]]:
+    """Each time that an open watch's rows changed: the watch, how, and after which write."""
+    latest: dict[str, Sequence[Sequence[object]]] = {}
+    nodes = plan.trace.nodes
+    for step, observation in zip(plan.steps, observations, strict=False):
+        if handle := step.node.binds:
+            before, latest[handle] = latest.get(handle), observation.rows
+            if before is not None and before != observation.rows:
+                yield step.node, _effect(before, observation.rows), _event(nodes[step.index], "")
+
+
+def view_features(watch: Node, changes: Iterable[tuple[str, str]]) -> set[str]:
+    names = list(compress(_NAMES, _flags(_scan(watch, [], set()) & _PAIRED_BITS))) if changes else ()
+    return {f"view: with {name}, {effect} after {write}" for effect, write in changes for name in names}
+
+
+def read_features(query: Node, answer: Observation) -> set[str]:
+    """What one query alone adds to a trace's features."""
+    nestings: set[tuple[str, str]] = set()
+    bits = _scan(query, [], nestings)
+    names = compress(_NAMES, _flags(bits & _PAIRED_BITS)) if answer.rows else ()
+    return {*starmap(nesting_feature, nestings), *starmap(_pair_feature, combinations(names, 2))}
 
 
 def features(plan: Plan, observations: list[Observation]) -> set[str]:
     situations: set[tuple[str, str, str, int]] = set()
-    scanned: dict[int, int] = {}
+    scanned: dict[int, tuple[int, list[object]]] = {}
     histories = _Histories()
     nestings: set[tuple[str, str]] = set()
     for step, observation in zip(plan.steps, observations, strict=False):
+        if step.probe:
+            continue
         node, failure = step.node, observation.error
-        if step.writes:
+        if id(node) not in scanned:
             keys: list[object] = []
-            situations.add((node.kind, histories.place, failure or _RAN, _scan(node, keys, nestings)))
+            scanned[id(node)] = _scan(node, keys, nestings), keys
+        bits, keys = scanned[id(node)]
+        if step.writes:
+            situations.add((node.kind, histories.place, failure or _RAN, bits))
             if keys or not node.children:
                 histories.note(node, keys, failure)
-        elif not step.probe:
-            bits = scanned.get(id(node))
-            if bits is None:
-                bits = scanned[id(node)] = _scan(node, [], nestings)
-            situations.add(
-                (node.kind, histories.place, failure or (_ROWS if observation.rows else _NO_ROWS), bits)
-            )
+        else:
+            result = failure or (_ROWS if observation.rows else _NO_ROWS)
+            situations.add((node.kind, histories.place, result, bits))
     statements: dict[str, set[int]] = defaultdict(set)
     for _, _, result, bits in situations:
         statements[result].add(bits)
@@ -158,8 +193,17 @@ def features(plan: Plan, observations: list[Observation]) -> set[str]:
         for kind, place, result in {it[:3] for it in situations}
     )
     found.update(starmap(nesting_feature, nestings))
-    found.update(f"row history: {', '.join(story)}" for story in histories.stories)
+    found.update(map(_history_feature, histories.stories))
+    changes: dict[Node, set[tuple[str, str]]] = defaultdict(set)
+    for watch, effect, write in view_changes(plan, observations) if plan.trace.semantics == "live" else ():
+        changes[watch].add((effect, write))
+    found.update(*starmap(view_features, changes.items()))
     return found
+
+
+@cache
+def _history_feature(story: tuple[str, ...]) -> str:
+    return f"row history: {', '.join(story)}"
 
 
 def _worded(result: str) -> str:

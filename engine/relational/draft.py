@@ -52,9 +52,9 @@ class Draft:
         self.random = random
         self.roll = random.random
         self.portable = palette.semantics != "sqlite"
-        self.favour = palette.favour
-        # How often an operand is itself computed. Guidance favours constructs in order to see them nested.
-        self.nesting = 0.8 if palette.favour else 0.4
+        self.deep = palette.deep
+        self.surplus = palette.surplus
+        self.nesting = 0.8 if palette.deep else 0.4  # How often an operand is itself computed.
         edges = self.roll() < settings.edges
         self.odds = self._draw_odds(palette, edges)
         collated = self.odds.get("column_nocase", 0) >= 1
@@ -77,6 +77,7 @@ class Draft:
         self.views: list[View] = []
         self.indexes: list[tuple[str, Table]] = []
         self.asked: list[Node] = []
+        self.written: list[Node] = []
         self.watches: list[Node] = []
         # Columns that something in the schema names, and that therefore cannot be dropped.
         self.pinned: set[str] = set()

@@ -212,6 +212,6 @@ def sort_term(draft: Draft, scope: Scope, computed: float) -> Node:
 
 def some_depth(draft: Draft) -> int:
     """Shallow more often than deep: a shallow expression rarely hides its operands' values."""
-    if draft.favour:
+    if draft.deep:
         return draft.settings.depth
     return 1 + int(draft.roll() * draft.roll() * 1.4 * draft.settings.depth) % draft.settings.depth

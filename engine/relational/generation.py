@@ -8,7 +8,7 @@ from random import Random
 from ..language import Palette
 from ..trace import Trace
 from ..tree import Node
-from . import live, reads, schema_changes, sync_rules, transactions, writes
+from . import live, reads, repeating, schema_changes, sync_rules, transactions, writes
 from .definitions import LOG, drawn_table, given_table
 from .draft import Draft
 from .relations import Table
@@ -21,6 +21,7 @@ OPERATIONS: dict[str, Callable[[Draft], Node | None]] = {
     "insert-query": writes.insert_query,
     "update": writes.update,
     "delete": writes.delete,
+    "write-again": repeating.write_again,
     "lookup": reads.lookup,
     "query": reads.query,
     "ask-again": reads.ask_again,
@@ -35,6 +36,7 @@ OPERATIONS: dict[str, Callable[[Draft], Node | None]] = {
     "watch": live.watching(reads.query),
     "sync-rule": sync_rules.sync_rule,
 }
+SIFTED = ("lookup", "query", "projection", "selection", "watch", "sync-rule")
 MIXES = (0.3, 1.0, 1.0, 2.5)
 # Of a user's schema, a trace takes this many tables, so that each gets enough of its writes.
 GIVEN_TABLES = 3
@@ -72,13 +74,21 @@ def generate(settings: Settings, palette: Palette, random: Random) -> Trace:
     length = round(shortest * (longest / shortest) ** draft.roll())
     operations = [node for node in _first_rows(draft, live.fill if is_live else writes.fill) if node]
     kinds = [(live.OPERATIONS if is_live else OPERATIONS).get(name) for name in sorted(settings.operations)]
-    edges = list(accumulate(weight * draft.pick(MIXES) for _, weight in sorted(settings.operations.items())))
+    weights = {name: weight * draft.pick(MIXES) for name, weight in sorted(settings.operations.items())}
+    edges = list(accumulate(it * (palette.surplus if name in SIFTED else 1) for name, it in weights.items()))
+    length = round(length * edges[-1] / sum(weights.values()))
+    repeats = "write-again" in settings.operations
     for _ in range(length * TRIES_PER_OPERATION):
         if len(operations) >= length:
             break
         kind = kinds[bisect(edges, draft.roll() * edges[-1])]
         if drawn := kind and kind(draft):
-            operations += drawn if isinstance(drawn, list) else [drawn]
+            if isinstance(drawn, list):
+                operations += drawn
+                continue
+            operations.append(drawn)
+            if repeats and kind is not repeating.write_again:
+                repeating.remember(draft, drawn)
     if "upkeep" in settings.operations and draft.can("integrity_check"):
         operations.append(Node("integrity_check"))
     return Trace("relational", palette.semantics, tuple(schema), tuple(operations), settings.probe_every)

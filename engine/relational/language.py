@@ -13,7 +13,7 @@ from ..language import Comparison, Language, Palette, Pass
 from ..observation import Observation
 from ..trace import Plan, Step, Trace
 from ..tree import Node
-from . import coverage, generation, probes, soundness
+from . import coverage, generation, probes, sieve, soundness
 from .rendering import readable
 from .settings import Settings
 from .simplifying import PASSES
@@ -84,6 +84,11 @@ class Relational(Language):
 
     def features(self, plan: Plan, observations: list[Observation]) -> set[str]:
         return coverage.features(plan, observations)
+
+    def sifted(
+        self, plan: Plan, observations: list[Observation], palette: Palette, reached: bytes, random: Random
+    ) -> Trace:
+        return sieve.sifted(plan, observations, palette.surplus, reached, random)
 
     def reachable(self, contract: Contract) -> Iterable[str]:
         return coverage.reachable(msgspec.convert(contract.generate, Settings))

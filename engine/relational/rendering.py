@@ -1,7 +1,7 @@
 """Spells a tree in a dialect, from the construct table alone."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from ..tree import Node
 from .construct import Construct
@@ -73,6 +73,7 @@ def _build(dialect: str, literals: dict[str, Writer]) -> Writer:
         template = construct.spellings.get(dialect, construct.spellings["sqlite"])
         plain[name] = _writer(construct, template, operands if construct.operator else plain)
         operands[name] = _writer(construct, f"({template})", operands) if construct.operator else plain[name]
+    plain["names"] = lru_cache(maxsize=16)(plain["names"])  # Every INSERT into a table has the same.
     return lambda node: plain[node.kind](node)
 
 
