@@ -13,6 +13,7 @@ class Turso(PublishedEngine):
     rules = (
         *DECLINED,
         (None, r"JOIN requires an equality condition|No columns found to NATURAL join on"),
+        (None, r"type mismatch in CHECK constraint"),  # Its STRICT tables check types when they are declared.
         # A trigger's RAISE arrives as its bare text, and 0.3 has no classes of exception.
         (ErrorClass.CONSTRAINT, r"Error: (refused$|Constraint: )"),
         (ErrorClass.INVALID, r"Error: ParseError: (?!.*(JSON|overflow|ESCAPE))(?!no such (function|module))"),

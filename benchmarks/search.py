@@ -74,7 +74,7 @@ def hunt_once(
 
     def score(haul: Haul) -> None:
         for sighting in haul.report.sightings.values():
-            bundle = sighting.bundle
+            bundle = sighting.brief
             for bug in bugs if bundle.id not in scored else ():
                 if bug.name not in catches and shows(bundle, bug):
                     catches[bug.name] = Catch(sighting.cpu_seconds_to_find, len(bundle.trace.operations))

@@ -64,7 +64,7 @@ class HuntProgress:
     def _announce(self, haul: Haul) -> None:
         self._store.save_best(haul.report)
         for sighting in haul.report.sightings.values():
-            fingerprint = sighting.bundle.fingerprint
+            fingerprint = sighting.brief.fingerprint
             if fingerprint.identity not in self._announced:
                 self._announced.add(fingerprint.identity)
                 err.print(f"  found {fingerprint.identity}  {printable(fingerprint.title)}")

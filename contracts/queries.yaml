@@ -19,7 +19,7 @@ generate:
     [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, trigger,
      raise, conflict-rule, numbering, foreign-key, foreign-key-action, alter-table, transaction, savepoint, watch, cursor, flipped-exists,
      nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap,
-     json-iteration]
+     json-iteration, sync-function]
   values: [int, text, real, blob]
   most_tables: 3
   depth: 3

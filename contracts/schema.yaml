@@ -19,7 +19,7 @@ generate:
   without:
     [json-path, json-text, json-shape, json-building, json-editing, date, formatting, encoding, math, watch,
      cursor, flipped-exists, nested-rows, automatic-index, parameter, uuid, json-membership, json-overlap,
-     json-iteration]
+     json-iteration, sync-function]
   values: [int, text, real, blob]
   most_tables: 3
   probe_every: 3

@@ -1,7 +1,7 @@
 contract: sync-rules
 invariant: >-
   The rows that a user receives through a sync rule are the rows that its query selects for that user:
-  none is withheld, and none is sent to a user who should not have it.
+  none is withheld, and none is sent to a user who should not have it. They hold what the query computes.
 assumptions:
   - A rule that the engine refuses to deploy sends nothing, and is counted as unsupported.
   - A client keeps one row for each id, however many ways the rule reaches it.
@@ -11,10 +11,10 @@ weight: 2
 semantics: [sqlite]
 requires: [user_id, in_query]
 generate:
-  operations: {sync-rule: 8, insert: 1}
-  focus: [parameter, in-subquery, json-iteration, json-membership]
+  operations: {sync-rule: 8, projection: 1.5, insert: 1}
+  focus: [parameter, in-subquery, json-iteration, json-membership, sync-function]
   constructs: [range, null-test, in, logic, negation, json-overlap, uuid, cte, join, distinct]
-  values: [int, text, array, json]
+  values: [int, text, array, json, date]
   length: [20, 50]
   most_tables: 3
   probe_every: 50

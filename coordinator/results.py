@@ -105,7 +105,7 @@ def _replayed(session: Session, target: RunTarget, replayed: Replayed) -> None:
             target.passed = [*target.passed, name]
     remember_bugs(session, target, failing)
     add_tallies(session, target, {}, [bundle.contract.name for bundle, _ in failing])
-    _file(session, target, [Sighting(bundle) for bundle in replayed.strays])
+    _file(session, target, [Sighting.of(bundle) for bundle in replayed.strays])
 
 
 def _searched(session: Session, lease: Lease, target: RunTarget, report: Report) -> None:
@@ -126,7 +126,7 @@ def _searched(session: Session, lease: Lease, target: RunTarget, report: Report)
         if report.seeds_done:
             rate = report.seeds_done / seconds
             target.seeds_per_second = (rate + (target.seeds_per_second or rate)) / 2
-        add_tallies(session, target, report.tallies, [each.bundle.contract.name for each in sightings])
+        add_tallies(session, target, report.tallies, [each.brief.contract.name for each in sightings])
         fresh = add_states(session, target, report)
         learn(session, target, report, fresh)
         add_totals(session, target, report, fresh)

@@ -9,7 +9,7 @@ from .contract import Contract
 from .errors import MachineryError
 from .language import Palette, language_named, plan_of
 from .observation import Mismatch, Observation, Outcome
-from .oracle import CHECKERS, Judgement, compare
+from .oracle import CHECKERS, Judgement, compare, identical
 from .system import Difference, System
 from .trace import Plan, Trace
 
@@ -107,7 +107,8 @@ class Bench:
         undetermined: set[int] = set()
         answers = zip(trial.plan.steps, trial.expected, self.shaken.run(trial.plan), strict=False)
         for position, (step, usual, shaken) in enumerate(answers):
-            if usual != shaken and compare(usual, shaken, language.comparison(step)):
+            same = usual == shaken and identical(usual.rows, shaken.rows)
+            if not same and compare(usual, shaken, language.comparison(step)):
                 lasting = step.writes or step.probe.startswith("state:")
                 undetermined.update(range(position, len(trial.plan.steps)) if lasting else [position])
         return [mismatch for mismatch in mismatches if mismatch.step not in undetermined]

@@ -118,7 +118,7 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
     new_findings: Counter[str] = Counter()
     for declared, sightings in ((False, report.sightings), (True, report.declared)):
         for _, sighting in sorted(sightings.items()):
-            bundle = sighting.bundle
+            bundle = sighting.brief
             variant, identity = bundle.fingerprint.variant, bundle.fingerprint.identity
             new_findings[bundle.contract.name] += not declared and identity not in identities
             identities.add(identity)

@@ -50,7 +50,7 @@ def row_keys(rows: Sequence[Sequence[Any]], comparison: Comparison) -> list[str]
     return [repr([_cell(value, comparison) for value in row]) for row in rows]
 
 
-def _identical(expected: Any, actual: Any) -> bool:
+def identical(expected: Any, actual: Any) -> bool:
     """Equal in value and in type, which `==` cannot tell: 1 == 1.0 == True."""
     try:
         return _encode(expected) == _encode(actual)
@@ -101,9 +101,7 @@ def differential(
     first_operation = len(plan.trace.schema)
     judgement, rows = Judgement(), Outcome.ROWS
     for position, (step, wanted, got) in enumerate(zip(plan.steps, expected, actual, strict=False)):
-        agreed = wanted.outcome is got.outcome is rows and (
-            wanted is got or _identical(wanted.rows, got.rows)
-        )
+        agreed = wanted.outcome is got.outcome is rows and (wanted is got or identical(wanted.rows, got.rows))
         if not step.probe and step.index >= first_operation:
             judgement.operations += 1
             judgement.succeeded += agreed or (wanted.succeeded and got.succeeded)

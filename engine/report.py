@@ -1,8 +1,11 @@
 """What a search over some seeds found. Reports merge to the same result in any order."""
 
+import pickle
+import zlib
 from collections import Counter
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from .bundle import Bundle
 from .observation import Verdict
@@ -31,11 +34,21 @@ class Tally(Struct):
 
 
 class Sighting(Struct):
-    """A variant's best witness."""
+    """A variant's best witness. A long hunt holds hundreds, so the unshrunk trace is kept compressed."""
 
-    bundle: Bundle
+    brief: Bundle  # With the witness in the unshrunk trace's place.
+    unshrunk: bytes
     count: int = 1
     cpu_seconds_to_find: float = 0.0
+
+    @classmethod
+    def of(cls, bundle: Bundle, count: int = 1, cpu_seconds_to_find: float = 0.0) -> "Sighting":
+        unshrunk = zlib.compress(pickle.dumps(bundle.original), level=1)
+        return cls(replace(bundle, original=bundle.trace), unshrunk, count, cpu_seconds_to_find)
+
+    @property
+    def bundle(self) -> Bundle:
+        return replace(self.brief, original=pickle.loads(zlib.decompress(self.unshrunk)))
 
 
 def witness_key(bundle: Bundle) -> tuple[object, ...]:
@@ -75,8 +88,8 @@ class Report(Struct):
     def findings(self) -> dict[str, list[Sighting]]:
         """Each identity with its variants, the best witness first."""
         grouped: dict[str, list[Sighting]] = {}
-        for sighting in sorted(self.sightings.values(), key=lambda sighting: witness_key(sighting.bundle)):
-            grouped.setdefault(sighting.bundle.fingerprint.identity, []).append(sighting)
+        for sighting in sorted(self.sightings.values(), key=lambda sighting: witness_key(sighting.brief)):
+            grouped.setdefault(sighting.brief.fingerprint.identity, []).append(sighting)
         return grouped
 
     def merge(self, later: "Report") -> None:
@@ -84,7 +97,7 @@ class Report(Struct):
         for ours, theirs in ((self.sightings, later.sightings), (self.declared, later.declared)):
             for key, sighting in theirs.items():
                 found_after = spent + sighting.cpu_seconds_to_find
-                record(ours, key, Sighting(sighting.bundle, sighting.count, found_after))
+                record(ours, key, replace(sighting, cpu_seconds_to_find=found_after))
         self.seeds_done += later.seeds_done
         for contract, tally in later.tallies.items():
             self.tallies.setdefault(contract, Tally()).add(tally)
@@ -102,7 +115,8 @@ def record(sightings: dict[str, Sighting], key: str, sighting: Sighting) -> None
     known = sightings.setdefault(key, sighting)
     if known is not sighting:
         known.count += sighting.count
-        known.bundle = min(known.bundle, sighting.bundle, key=witness_key)
+        if witness_key(sighting.brief) < witness_key(known.brief):
+            known.brief, known.unshrunk = sighting.brief, sighting.unshrunk
 
 
 def doubt(tally: Tally) -> str:

@@ -11,8 +11,8 @@ _PARTICULARS = re.compile(
     r"""(?<=, got ).*|'[^']*'|"[^"]*"|`[^`]*`|\b0x[0-9a-f]+|-?\b\d[\d.]*|\b\w+\.\w+\b|(?<=: )\w{1,3}$""",
     re.IGNORECASE,
 )
-# What the generator calls its tables, columns, aliases and indexes.
-_SHORT_NAMES = re.compile(r"\b(id|[a-z]\d*)\b")
+# What the generator calls its tables, columns, aliases and indexes, and the types of its columns.
+_SHORT_NAMES = re.compile(r"\b(id|[a-z]\d*|INTEGER|INT|REAL|TEXT|BLOB)\b")
 _WRAPPING = re.compile(r": .*: (?=(?:[^:\s]+ ){3}[^:]*$)")
 _MESSAGE_LENGTH = 120
 INFINITE = "infinite answer"

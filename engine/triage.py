@@ -206,13 +206,13 @@ class Triage:
     def _keep(self, case: _Case, trial: Trial, fingerprint: Fingerprint, original: Trace) -> None:
         bench, report, variant = self._bench, self._report, fingerprint.variant
         held, known = report.sightings.get(variant), self._suspects.get(variant)
-        if held and trace_key(held.bundle.trace) <= trace_key(trial.plan.trace):
+        if held and trace_key(held.brief.trace) <= trace_key(trial.plan.trace):
             held.count += 1
         elif known and not held and known.size <= size_of(trial.plan.trace):
             return  # Confirming costs a fresh child, and would give a witness no better than the known one.
         elif bundle := confirm(bench, trial, case.contract, fingerprint, original, case.seed):
             difference = declared_as(bundle, bench.differences)
-            sighting = Sighting(bundle, 1, bench.clock() - self._started)
+            sighting = Sighting.of(bundle, 1, bench.clock() - self._started)
             if difference:
                 record(report.declared, difference.name, sighting)
             else:

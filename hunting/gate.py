@@ -35,6 +35,6 @@ def recall(bench: Bench, known: Known, report: Report) -> list[Bundle]:
     for bundle, here in _still_failing(bench, known):
         known.also_known_as(bundle, here)
         if declared_as(here, bench.differences) is None:
-            record(report.sightings, here.fingerprint.variant, Sighting(here))
+            record(report.sightings, here.fingerprint.variant, Sighting.of(here))
             open_bugs += [here] * (not known.standing(here).fails)
     return open_bugs

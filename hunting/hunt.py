@@ -66,7 +66,7 @@ class Haul(Struct, kw_only=True):
     known: Known | None = None
 
     def standing(self, sighting: Sighting) -> Standing:
-        return self.known.standing(sighting.bundle) if self.known else Standing.NEW
+        return self.known.standing(sighting.brief) if self.known else Standing.NEW
 
     def findings(self) -> dict[str, list[Sighting]]:
         """The report's findings that are news."""

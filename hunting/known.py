@@ -113,10 +113,6 @@ class Known:
             return Standing.REGRESSED
         return Standing.KNOWN if (mark.identity, mark.variant) in self._by_variant else Standing.NEW_VARIANT
 
-    def unfixed(self) -> list[Bundle]:
-        """The witnesses that a search may steer around. It must stay free to meet a fixed bug again."""
-        return [bundle for bundle in self.bundles if not self.standing(bundle).fails]
-
 
 def _read_record(path: Path) -> FindingRecord:
     """People edit these, to mark a finding fixed, so they are read like any other file of theirs."""

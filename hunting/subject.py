@@ -55,7 +55,7 @@ def minimize_subject(subject: Subject) -> Haul:
         if seen.verdict is Verdict.WITNESSED:
             seed = subject.bundle.seed if subject.bundle else None
             if bundle := minimize(bench, subject.trace, contract, seed):
-                haul.report.sightings[bundle.fingerprint.variant] = Sighting(
+                haul.report.sightings[bundle.fingerprint.variant] = Sighting.of(
                     bundle, 1, bench.clock() - started
                 )
             else:

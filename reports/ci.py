@@ -47,7 +47,7 @@ def hunt_report(haul: Haul, paths: Mapping[str, Sequence[Path]]) -> CiReport:
         report.cases.append(Case("search", Result.ERROR, haul.doubt, summary))
         report.annotations.append(Annotation("error", "Inconclusive hunt", summary))
         return report
-    broken = {variant.bundle.contract.name for variants in findings.values() for variant in variants}
+    broken = {variant.brief.contract.name for variants in findings.values() for variant in variants}
     for name, tally in sorted(haul.report.tallies.items()):
         if name not in broken:
             outcome = Result.SKIPPED if tally.mismatches and findings else Result.PASSED

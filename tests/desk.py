@@ -48,7 +48,7 @@ def bug(name, variant="", version="1.0"):
 
 def searched(order, *bundles, seeds=None, features=()):
     count = len(order.seeds) if seeds is None else seeds
-    sightings = {bundle.fingerprint.variant: Sighting(bundle) for bundle in bundles}
+    sightings = {bundle.fingerprint.variant: Sighting.of(bundle) for bundle in bundles}
     tallies = {"crud": Tally(traces=count, operations=count, succeeded=count)}
     return Searched(
         Report(seeds_done=count, tallies=tallies, sightings=sightings, features={"crud": set(features)})

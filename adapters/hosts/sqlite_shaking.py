@@ -32,7 +32,9 @@ def _respelled(found: re.Match[str]) -> str:
 
 
 def shortened(value: Any) -> Any:
-    """Text or a blob with each real that is spelled in it cut to 15 digits."""
+    """Text or a blob with each real that is spelled in it cut to 15 digits, and 0 for -0.0."""
+    if isinstance(value, float) and repr(value) == "-0.0":
+        return 0  # Only older releases let a column's affinity make an integer of it.
     if isinstance(value, bytes):
         return shortened(value.decode("latin-1")).encode("latin-1")
     return _LONG_REAL.sub(_respelled, value) if isinstance(value, str) else value

@@ -98,6 +98,7 @@ _EDITION_1 = """
     add subtract multiply divide concatenate
     cast_integer cast_real cast_numeric cast_text cast_blob cast_truth typeof
     upper lower substring instr hex length ifnull iif iif_no_else unixepoch datetime uuid_hex
+    base64 datetime_subsec unixepoch_subsec datetime_of_seconds
     json_arrow json_value json_extract json_array_length json_valid
     in_json in_json_keys in_query user_id token_claim connection_parameter
 """

@@ -21,6 +21,7 @@ _SPELLINGS = {
     "in_list": "({0} IN ROW({rest}))",
     "not_in_list": "({0} NOT IN ROW({rest}))",
     "overlaps": "({0} && ({1}))",
+    "base64": "base64({0})",
     "uuid_hex": "hex(uuid_blob({0}))",
 }
 # Where each parameter comes from, and how sync streams and then bucket definitions read it.

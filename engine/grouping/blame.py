@@ -17,7 +17,7 @@ from ..tree import SCALARS, Node, literal, paths, put, value_of, walk
 from ..value_classes import value_classes
 from .isolation import is_scalar, lone_expression
 from .manner import is_wrong_data, pattern_of
-from .skeleton import exact_forms, history, skeleton
+from .skeleton import FEATURES, exact_forms, feature_of, history, skeleton
 from .staging import staged
 
 # All of these come down to comparing two values.
@@ -173,20 +173,14 @@ def _expression_blame(lab: Lab, trial: Trial, expression: Node) -> Blame:
     trace = trial.plan.trace
     kinds = [part.kind for part in walk(expression) if part.type and part.children]
     declared = {CONSTRUCTS[part.kind].family for table in trace.schema for part in walk(table)}
+    # A collation is the same to an operator whether a column or COLLATE brings it.
+    operators = [kind for kind in kinds if CONSTRUCTS[kind].family != "collation"] or kinds
+    subject = (_routine(operators[0]), *["of an expression"] * (len(operators) > 1))
     if features := skeleton(trace):
-        return Blame(
-            Culprit.FEATURES, (*features, _routine(expression.kind), *["of an expression"] * (len(kinds) > 1))
-        )
-    if (
-        "column type" in declared
-        and trace.semantics == "sqlite"
-        and expression.kind in COMPARING
-        and _typed(trace)
-    ):
-        return Blame(
-            Culprit.FEATURES,
-            ("a column's affinity", _routine(expression.kind), *["of an expression"] * (len(kinds) > 1)),
-        )
+        return Blame(Culprit.FEATURES, (*features, *subject))
+    typed = "column type" in declared and trace.semantics == "sqlite" and _typed(trace)
+    if typed and expression.kind in COMPARING:
+        return Blame(Culprit.FEATURES, ("a column's affinity", *subject))
     blame = _operator_blame(kinds, _constants(trace))
     if len(kinds) > 1 or not blame.oddities:
         return blame
@@ -210,6 +204,29 @@ def _failed_on_both(trial: Trial) -> Node | None:
     return None
 
 
+def _collates_a_result(trace: Trace, features: list[str]) -> bool:
+    """Whether a collated value must pass through a function, wherever the result is then compared."""
+    parts = (part for root in trace.nodes for part in walk(root) if is_scalar(part))
+    return features[:1] == [FEATURES["collation"]] and any(
+        part.kind not in COMPARING
+        and part.type != "bool"
+        and not feature_of(part)
+        and any(child.kind == "column" or feature_of(child) for child in part.children)
+        for part in parts
+    )
+
+
+def _feature_blame(trace: Trace, features: list[str]) -> Blame:
+    """A plain index only leads the planner to the faulty path, as a key would."""
+    features = [name for name in features if name != FEATURES["index"]] or features
+    if features[1:]:
+        return Blame(Culprit.FEATURES, tuple(features[:TELLING_FEATURES]))
+    forms = exact_forms(trace, features[0])
+    if features[0] in (FEATURES["join"], FEATURES["index"]):
+        forms += sorted({_routine(part.kind) for part in walk(trace.nodes[-1]) if is_scalar(part)})
+    return Blame(Culprit.FEATURES, (*features, *forms))
+
+
 def blame_of(lab: Lab, trial: Trial) -> Blame:
     trace, mismatch = trial.plan.trace, trial.shown
     features = skeleton(trace)
@@ -226,12 +243,12 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
     kinds = {expression.kind} if expression else {part.kind for root in trace.nodes for part in walk(root)}
     if trace.semantics in ("sqlite", "portable") and (comparison := _comparison(lab, trace, kinds)):
         return comparison
+    if _collates_a_result(trace, features):
+        return Blame(Culprit.FEATURES, (features[0], "of a function's result"))
     if expression:
         return _expression_blame(lab, trial, expression)
-    if len(features) == 1:
-        return Blame(Culprit.FEATURES, (*features, *exact_forms(trace, features[0])))
     if features:
-        return Blame(Culprit.FEATURES, tuple(features[:TELLING_FEATURES]))
+        return _feature_blame(trace, features)
     asked = trial.plan.steps[mismatch.step].node
     operators = [part.kind for part in walk(asked) if is_scalar(part)]
     if (

@@ -13,10 +13,10 @@ from ..bench import Trial
 from ..lab import Lab
 from ..relational.construct import Role
 from ..relational.falsy_keys import without_new_falsy_key
-from ..relational.simplifying.places import everywhere, swapped
+from ..relational.simplifying.places import everywhere, places, swapped
 from ..relational.table import with_role
 from ..trace import Trace
-from ..tree import Node, literal, walk
+from ..tree import Node, literal, put, walk
 from .isolation import select
 from .restating import column_type, insert_of, with_inner_table_stored, with_join_derived, with_state_inserted
 from .skeleton import feature_of, features_of, has_transaction
@@ -129,6 +129,19 @@ def _limited_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
         yield trace.with_node(len(trace.nodes) - 1, query.with_children((*query.children, order, *ending)))
 
 
+def _joined_plainly(trace: Trace) -> Iterator[Trace]:
+    """ON for USING, with each earlier source that might hold the column."""
+    for place in places(trace):
+        parts = place.node.children if place.node.kind == "from" else ()
+        for at, join in enumerate(parts):
+            for earlier in parts[:at] if (using := join.child("using")) else ():
+                assert using
+                sources = (earlier if earlier is parts[0] else earlier.children[0], join.children[0])
+                columns = tuple(Node("column", "int", f"{it.value}.{using.value}") for it in sources)
+                on = Node("on", "", None, (Node("equal", "bool", None, columns),))
+                yield place.replaced(put(place.node, (at, 1), on))
+
+
 def nudges(lab: Lab, trial: Trial) -> Iterator[Trace]:
     return without_new_falsy_key(trial.plan.trace, _nudged(lab, trial))
 
@@ -141,6 +154,7 @@ def _nudged(lab: Lab, trial: Trial) -> Iterator[Trace]:
         yield from _written_plainly(trace, tables)
         return
     yield from with_state_inserted(trial.plan, trial.expected)
+    yield from _joined_plainly(trace)
     for start in (trace, *with_join_derived(trace)):
         yield from with_inner_table_stored(lab, start)
     for start in (trace, distinct):

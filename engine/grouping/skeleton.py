@@ -91,8 +91,9 @@ def features_of(trace: Trace) -> set[str]:
     found = set(map(feature_of, parts)) - {""}
     if any(part.kind == "from" and len(part.children) > 2 for part in parts):
         found.add(SEVERAL_JOINS)
-    joins = any("join" in feature for feature in found)
-    if joins and any(part.kind == "select" and part.child("where") for part in parts):
+    # Only beside an outer join does WHERE differ from ON.
+    outer = any(CONSTRUCTS[part.kind].family == "outer join" for part in parts)
+    if outer and any(part.kind == "select" and part.child("where") for part in parts):
         found.add(WHERE)
     return found | _implied(found)
 

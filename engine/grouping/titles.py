@@ -53,7 +53,7 @@ _SIGNS = {
     **{"negate": "unary -", "plus": "unary +", "divide": "division", "modulo": "remainder (%)"},
     **{"in_json": "IN a JSON array", "not_in_json": "NOT IN a JSON array", "overlaps": "&&"},
     **{"in_json_each": "json_each()", "in_json_each_key": "json_each()", "in_json_keys": "json_keys()"},
-    **{"uuid_hex": "uuid_blob()", "related": "nested rows"},
+    **{"uuid_hex": "uuid_blob()", "related": "nested rows", "base64": "base64()"},
 }
 # For these the very clause is a better name than its feature's.
 _SPELLED_FAMILIES = ("outer join", "conflict clause", "set operation", "exists", "in subquery", "alter table")
@@ -179,7 +179,15 @@ def _effect(mismatch: Mismatch) -> str:
 def _history_title(trial: Trial) -> str:
     trace, mismatch = trial.plan.trace, trial.shown
     asked = trial.plan.steps[mismatch.step].node
-    writes = [spoken(node.kind) for node in trace.operations if node.kind in with_role(Role.WRITE)]
+    failed = {
+        step.index for step, answer in zip(trial.plan.steps, trial.expected, strict=False) if answer.error
+    }
+    before = trace.nodes[: mismatch.index + bool(mismatch.probe)]
+    writes = [
+        f"a failed {_verb(node).removeprefix('a ')}" if index in failed else spoken(node.kind)
+        for index, node in enumerate(before)
+        if index >= len(trace.schema) and (node.kind in with_role(Role.WRITE) or index in failed)
+    ]
     if asked in trace.operations[:-1] and not asked.binds:
         return (
             f"a repeated query is stale after {writes[-1]}"
@@ -200,7 +208,8 @@ def _history_title(trial: Trial) -> str:
 def _plain_title(trial: Trial, blame: Blame) -> str:
     trace, mismatch = trial.plan.trace, trial.shown
     if blame.culprit is Culprit.REFUSAL:
-        return f"a failed {spoken(blame.names[0])} leaves the table changed"
+        harm = "undoes earlier writes" if blame.oddities else "leaves the table changed"
+        return f"a failed {spoken(blame.names[0])} {harm}"
     if blame.culprit is Culprit.HISTORY:
         return _history_title(trial)
     expression = lone_expression(trace)

@@ -207,8 +207,13 @@ def keyed_tables(trace: Trace) -> set[str]:
 
 def well_formed(trace: Trace) -> bool:
     keyed, queries = keyed_tables(trace), with_role(Role.QUERY)
+    known = {node.value for node in trace.schema}
     for root in trace.operations:
+        known.add(root.value if root.kind == "create_view" else None)
         for node in walk(root):
+            # Only SQLite lets a view read something that is not there yet.
+            if root.kind == "create_view" and node.kind in ("table", "view") and node.value not in known:
+                return False
             if node.kind in queries and not _sound_query(node, keyed):
                 return False
             if node.kind == "index_on" and not all(map(_is_term, node.children)):

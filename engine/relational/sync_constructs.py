@@ -3,6 +3,7 @@
 Each is spelled as the SQL that states its meaning, so any SQL engine can be the reference for it.
 """
 
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any
 
 from .clauses import ALONE, option
@@ -11,6 +12,19 @@ from .constructs import form, operator
 
 MEMBERS = "(SELECT value FROM json_each({1}))"
 KEYS = "(SELECT key FROM json_each({1}))"
+# SQLite has no base64(). Each step turns six hex digits, padded with zeros, into four letters or signs.
+_DIGITS = " + ".join(
+    f"{16 ** (6 - at)} * instr('123456789ABCDEF', substr(rest || '0000', {at}, 1))" for at in range(1, 7)
+)
+_ALPHABET = f"{ascii_uppercase}{ascii_lowercase}{digits}+/"
+_LETTERS = " || ".join(
+    f"substr('{_ALPHABET}', 1 + (({_DIGITS}) >> {bits} & 63), 1)" for bits in (18, 12, 6, 0)
+)
+_BASE64 = (
+    "(WITH RECURSIVE base64(rest, done) AS (SELECT hex({0}), '' UNION ALL SELECT substr(rest, 7), done || "
+    f"substr(substr({_LETTERS}, 1, 1 + length(rest) / 2) || '==', 1, 4) FROM base64 WHERE rest <> '') "
+    "SELECT done FROM base64 WHERE rest = '')"
+)
 
 
 def _cursor(name: str, beyond: str, tie: str, nulls: str = "") -> Construct:
@@ -53,6 +67,10 @@ SYNC_RULES = [
     _membership("in_json_keys", f"{{0}} IN {KEYS}"),
     form("overlaps", "json overlap", "EXISTS (SELECT 1 FROM json_each({0}) WHERE value IN ({1}))", **ALONE),
     form("uuid_hex", "uuid", "upper(replace({0}, '-', ''))", **ALONE),
+    form("base64", "sync function", _BASE64, "text -> text | int -> text", **ALONE),
+    form("datetime_subsec", "sync function", "datetime({0}, 'subsec')", "date -> date", **ALONE),
+    form("unixepoch_subsec", "sync function", "unixepoch({0}, 'subsec')", "date -> real", **ALONE),
+    form("datetime_of_seconds", "sync function", "datetime({0}, 'unixepoch')", "int -> date", **ALONE),
     _parameter("user_id"),
     _parameter("token_claim"),
     _parameter("connection_parameter", simpler=("token_claim",)),

@@ -70,7 +70,7 @@ def test_traces_mostly_succeed_and_do_not_depend_on_row_order(name):
 def test_the_sql_contracts_reach_every_construct_of_sql():
     not_generated = {"dump", "no_operation", "verbatim", "handle"}
     families = ("watch", "cursor", "flipped-exists", "nested-rows", "automatic-index", "parameter", "uuid")
-    of_sync_engines = named((*families, "json-membership", "json-overlap"))
+    of_sync_engines = named((*families, "json-membership", "json-overlap", "sync-function"))
     written = kinds(
         trace for name in SQL_CONTRACTS for trace in traces(name, 200 if name == "schema" else 50)
     )

@@ -34,7 +34,7 @@ def test_a_fixed_finding_fails_and_is_not_steered_around(tmp_path):
     known = read_known(tmp_path)
 
     assert known.standing(division()) is Standing.REGRESSED
-    assert [bundle.id for bundle in known.unfixed()] == [lost_upsert().id]
+    assert known.standing(lost_upsert()) is Standing.KNOWN
 
 
 def test_mistakes_are_named(tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...trace import Trace
-from ...tree import Node, walk
+from ...tree import Node, literal, walk
 from ..construct import Role
 from ..table import CONSTRUCTS, with_role
 from .places import fits, places, swapped, without
@@ -92,6 +92,12 @@ def drop_matching_outputs(trace: Trace) -> Iterator[Trace]:
                 yield place.replaced(_without_lost_aliases(_output_removed(node, position)))
 
 
+def _as_exists(query: Node) -> Node:
+    rows = (clause for clause in query.children if clause.kind in ("from", "where"))
+    bare = query.with_children((Node("columns", "", None, (literal(0),)), *rows))
+    return Node("exists", "bool", None, (bare,))
+
+
 def weaken_constructs(trace: Trace) -> Iterator[Trace]:
     """An inner join for an outer one, a plain index for a unique one."""
     for place in places(trace):
@@ -110,8 +116,8 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
         elif node.kind in with_role(Role.WINDOW):
             if (plain := node.kind.removeprefix("window_")) in with_role(Role.AGGREGATE):
                 yield place.replaced(replace(node, kind=plain, children=node.children[:-1]))
-        elif node.kind in ("in_query", "not_in_query") and node.children[-1].kind != "values":
-            yield place.replaced(Node("exists", "bool", None, node.children[-1:]))
+        elif node.kind in ("in_query", "not_in_query", "scalar_query") and node.child("select"):
+            yield place.replaced(_as_exists(node.children[-1]))
         elif node.kind.endswith("_filter"):
             plain = replace(node, kind=node.kind.removesuffix("_filter"))
             operands = (it for it in node.children if fits(trace, node.children[0], it))
