@@ -38,14 +38,6 @@ def same_symptom(trial: Trial) -> Accept:
     return same_symptom_as(trial.shown)
 
 
-def _has_slipped(before: Trial, after: Trial) -> bool:
-    """Whether the same summary, on other rows, now goes wrong in another way."""
-    if before.shown.kind is after.shown.kind:
-        return False
-    first, second = (trial.plan.steps[trial.shown.step] for trial in (before, after))
-    return first.node == second.node and language_named(after.plan.trace.language).comparison(second).summary
-
-
 def _is_malformed(expected: list[Observation]) -> bool:
     return any(answer.error == ErrorClass.INVALID for answer in expected[-1:])
 
@@ -90,11 +82,12 @@ class Lab:
     def simplified(self, trial: Trial, accept: Accept, passes: Sequence[Pass]) -> Trial:
         """The trial of the simplest trace that the passes reach while its mismatch stays acceptable."""
         best, first = trial, trial.shown
+        language = language_named(trial.plan.trace.language)
 
         def fails(candidate: Trace) -> bool:
             nonlocal best
             found = self.failing(candidate, accept)
-            if found is None or _has_slipped(best, found):
+            if found is None or language.has_slipped(best.plan, best.shown, found.plan, found.shown):
                 return False
             best = found
             return True
@@ -104,9 +97,7 @@ class Lab:
             self._screen = _is_malformed
         trace = trial.plan.trace
         budget = HANG_EXECUTIONS if first.kind is Kind.HANG else SHRINK_EXECUTIONS
-        shrinker = Shrinker(
-            trace, fails, budget=budget, well_formed=language_named(trace.language).well_formed
-        )
+        shrinker = Shrinker(trace, fails, budget=budget, well_formed=language.well_formed)
         shrinker.offer(trace.up_to(first.index), "truncate")
         reads = {
             step.index for step in trial.plan.steps if not (step.writes or step.probe or step.node.binds)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from .contract import Contract
 from .documents import Document
 from .errors import InputError, did_you_mean
-from .observation import Observation
+from .observation import Mismatch, Observation
 from .system import System
 from .trace import Plan, Step, Trace
 from .tree import Node
@@ -27,8 +27,6 @@ class Comparison(Struct, frozen=True):
     picks: bool = False
     # The query adds up reals, so the last digits depend on the order.
     approximate: bool = False
-    # Its rows stand for groups, so a wrong value and a wrong number of rows have different causes.
-    summary: bool = False
 
 
 class Palette(Struct, frozen=True):
@@ -65,6 +63,10 @@ class Language(ABC):
     def well_formed(self, trace: Trace) -> bool:
         """Whether the trace has one right answer. Shrinking keeps to those that do."""
         return True
+
+    def has_slipped(self, before: Plan, was: Mismatch, after: Plan, now: Mismatch) -> bool:
+        """Whether a step of shrinking seems to have moved from one bug to another."""
+        return False
 
     def vet(self, system: System, contract: Contract, plan: Plan, seen: list[Observation]) -> None:  # noqa: B027
         """Raise MachineryError if the system's answers to a failing plan cannot be relied on."""

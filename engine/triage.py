@@ -198,7 +198,8 @@ class Triage:
             return variant, self._suspects[variant].identity
         trial, fingerprint = identify(self._bench, shrunk(lab, trial), case.contract)
         if shape:
-            self._note(shape, fruitful=fingerprint.variant not in self._suspects)
+            known = (suspect.identity for suspect in self._suspects.values())
+            self._note(shape, fruitful=fingerprint.identity not in known)
             self._report.shapes.setdefault(shape, fingerprint.variant)
         self._keep(case, trial, fingerprint, original)
         return fingerprint.variant, fingerprint.identity

@@ -5,16 +5,28 @@ from ..bundle import RECIPE, Fingerprint, short_hash
 from ..calls.identity import identify_calls
 from ..contract import Contract
 from ..lab import Lab
+from ..relational.construct import Role
+from ..relational.table import CONSTRUCTS
 from ..script.identity import describe_script
 from ..suspects import FRAME
 from ..symptom import symptom_of
-from ..tree import SCALARS, value_of, walk
+from ..tree import SCALARS, Node, value_of, walk
 from ..value_classes import value_classes
-from .blame import blame_of
+from .blame import Culprit, blame_of
+from .isolation import lone_expression
+from .skeleton import feature_of
 from .titles import title_of
 
 # Shrinking ends on these wherever a value does not matter.
 _PLAIN = frozenset({"integer", "integer:zero", "boolean"})
+
+
+def _is_incidental(name: str) -> bool:
+    """Where features are to blame, any function would do in another's place, and so would most values."""
+    if name not in CONSTRUCTS:
+        return name != "null"
+    results = {signature.result for signature in CONSTRUCTS[name].signatures}
+    return CONSTRUCTS[name].role is Role.SCALAR and bool(results - {"bool"}) and not feature_of(Node(name))
 
 
 def identify(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fingerprint]:
@@ -35,6 +47,8 @@ def identify(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fin
     essentials = (*constructs, *classes)
     blame = blame_of(Lab(bench, contract), trial)
     form = [name for name in essentials if name not in _PLAIN and name not in FRAME - SCALARS - {"where"}]
+    if blame.culprit is Culprit.FEATURES and not lone_expression(trace):
+        form = [name for name in form if not _is_incidental(name)]
     identity = short_hash([engine, blame])
     variant = short_hash([engine, blame, form, symptom_of(trial.shown)])
     return trial, Fingerprint(RECIPE, identity, variant, title_of(trial, blame), essentials)

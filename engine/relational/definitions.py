@@ -121,6 +121,8 @@ def _table_rules(draft: Draft, table: Table) -> list[Node]:
         rules.append(Node("unique_together", "", None, tuple(column.node for column in chosen)))
     for rule in rules:
         table.guarded |= pin(draft, rule)
+        if rule.children[1:]:
+            table.indexed.append(Node("row_value", "row", None, rule.children))
     if draft.maybe("check", 0.12):
         column = draft.pick(columns[1:])
         condition = Node("not_equal", "bool", None, (column.node, draft.pools.fresh(column.type)))
@@ -165,6 +167,7 @@ def drawn_table(draft: Draft) -> Node:
         table.changed()
         definitions.append(Node("definition", "", name, tuple(parts)))
     rules = _table_rules(draft, table)
+    table.changed()
     options: tuple[Node, ...] = ()
     has_key = table.keyed or any(rule.kind == "primary_key_together" for rule in rules)
     if has_key and draft.maybe("without_rowid", 0.2):

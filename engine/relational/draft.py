@@ -1,7 +1,7 @@
 """A trace while it is being written: its random source, its share of the constructs, and its hints."""
 
 from bisect import bisect
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -77,6 +77,7 @@ class Draft:
         self.views: list[View] = []
         self.indexes: list[tuple[str, Table]] = []
         self.asked: list[Node] = []
+        self.rows_written: deque[dict[str, Node]] = deque(maxlen=16)  # The latest, by column.
         self.written: list[Node] = []
         self.watches: list[Node] = []
         # Columns that something in the schema names, and that therefore cannot be dropped.

@@ -8,6 +8,7 @@ from ..tree import Node, walk
 from .construct import Role
 from .draft import Draft
 from .scope import TEXT_TYPES, Scope
+from .seeks import COMPARISONS, seek
 from .table import CONSTRUCTS, named
 
 Form = tuple[str, tuple[str, ...], str]
@@ -30,7 +31,6 @@ CONSTANT_TYPES = frozenset(
 )
 # With fewer arguments these read the clock or become aggregates, and SQLite has widened the last two.
 OPEN_ARITY = named(("date", "extreme", "json_valid", "iif"))
-ROW_COMPARISONS = ("equal", "not_equal", "less", "at_most", "greater", "at_least", "is", "is_not")
 FOCUS = "focus"
 
 
@@ -105,6 +105,8 @@ def predicate(draft: Draft, scope: Scope, depth: int) -> Node:
     roll = draft.roll()
     if roll < 0.04:
         return constant_truth(draft)
+    if roll > 0.8 and depth > 0 and "row" in scope.by_type and (sought := seek(draft, scope)):
+        return sought
     if roll < 0.35:
         if "bool" in scope.by_type and draft.roll() < 0.6:
             return draft.pick(scope.by_type["bool"])
@@ -150,8 +152,8 @@ def _row_comparison(draft: Draft, scope: Scope) -> Node | None:
             kind, "", None, tuple(expression(draft, it.type, scope, -1, columns) for it in left.children)
         )
 
-    comparison = draft.one_of((*ROW_COMPARISONS, "in_query", "in_query", "not_in_query"))
-    if comparison in ROW_COMPARISONS:
+    comparison = draft.one_of((*COMPARISONS, "in_query", "in_query", "not_in_query"))
+    if comparison in COMPARISONS:
         return Node(comparison, "bool", None, (left, alike("row_value", 0.3)))
     rows = Node("values", "", None, tuple(alike("row", 0) for _ in range(draft.pick((1, 2, 3)))))
     # A list of rows is a subquery, which the schema may not hold.

@@ -10,10 +10,10 @@ from ..contract import Contract
 from ..documents import Document
 from ..errors import did_you_mean
 from ..language import Comparison, Language, Palette, Pass
-from ..observation import Observation
+from ..observation import Mismatch, Observation
 from ..trace import Plan, Step, Trace
 from ..tree import Node
-from . import coverage, generation, probes, sieve, soundness
+from . import coverage, generation, probes, sieve, slipping, soundness
 from .rendering import readable
 from .settings import Settings
 from .simplifying import PASSES
@@ -78,6 +78,9 @@ class Relational(Language):
 
     def well_formed(self, trace: Trace) -> bool:
         return soundness.well_formed(trace)
+
+    def has_slipped(self, before: Plan, was: Mismatch, after: Plan, now: Mismatch) -> bool:
+        return slipping.has_slipped(before, was, after, now)
 
     def comparison(self, step: Step) -> Comparison:
         return soundness.comparison_of(step.node)

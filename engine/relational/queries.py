@@ -7,6 +7,7 @@ which the oracle compares loosely. A `nested` query, whose rows feed something e
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..tree import Node
 from .draft import Draft
@@ -61,7 +62,24 @@ class Queries:
 
     def opened(self, scope: Scope) -> Scope:
         """The scope, with subqueries that may refer to it."""
-        return scope.nesting(lambda type: self._subquery(type, scope))
+        return scope.nesting(lambda type: self._subquery(type, scope), self._namesakes)
+
+    def _namesakes(self, columns: tuple[Node, ...]) -> Node | None:
+        draft = self._draft
+        names = [str(column.value).rpartition(".")[2] for column in columns]
+        wanted = {(name, column.type) for name, column in zip(names, columns, strict=True)}
+        tables = [
+            it for it in self._tables if wanted <= {(column.name, column.type) for column in it.columns}
+        ]
+        if not tables:
+            return None
+        source, scope = table_source(draft, draft.pick(tables))
+        outputs = [
+            Term(replace(it, value=f"{source.value}.{name}")) for it, name in zip(columns, names, strict=True)
+        ]
+        where = (Node("where", "", None, (predicate(draft, scope, 1),)),) if draft.roll() < 0.4 else ()
+        clauses = (Node("columns", "", None, labelled(outputs)), Node("from", "", None, (source,)), *where)
+        return Node("select", "", None, clauses)
 
     def some_types(self) -> list[str]:
         return [""] * self._draft.pick((1, 1, 2, 2, 3))

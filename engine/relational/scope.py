@@ -22,17 +22,20 @@ class Term(Struct, frozen=True, gc=False):
 
 
 Subquery = Callable[[str], Node | None]
+# Offers a query of the columns that have the same names as these, or None.
+Namesakes = Callable[[tuple[Node, ...]], Node | None]
 
 
 class Scope:
     """`keys` together tell its rows apart, if there are any. `subquery` offers one of a type, or None."""
 
-    __slots__ = ("by_type", "keys", "subquery", "terms", "values")
+    __slots__ = ("by_type", "keys", "namesakes", "subquery", "terms", "values")
 
     def __init__(self, terms: Sequence[Term] = (), keys: tuple[Node, ...] = ()) -> None:
         self.terms = terms
         self.keys = keys
         self.subquery: Subquery | None = None
+        self.namesakes: Namesakes = lambda columns: None
         self.values = [term for term in terms if term.node.type not in ("bool", "row")]
         self.by_type: dict[str, list[Node]] = {}
         for term in terms:
@@ -41,10 +44,10 @@ class Scope:
             if node.type in TEXT_TYPES:
                 self.by_type.setdefault("text", []).append(node)
 
-    def nesting(self, subquery: Subquery) -> "Scope":
+    def nesting(self, subquery: Subquery, namesakes: Namesakes) -> "Scope":
         twin = Scope()
         twin.terms, twin.keys, twin.values, twin.by_type = self.terms, self.keys, self.values, self.by_type
-        twin.subquery = subquery
+        twin.subquery, twin.namesakes = subquery, namesakes
         return twin
 
     def joined(self, other: "Scope") -> "Scope":

@@ -37,7 +37,7 @@ def own_parts(node: Node) -> Iterator[Node]:
             yield from own_parts(child)
 
 
-def _summarises(select: Node) -> bool:
+def summarises(select: Node) -> bool:
     summaries = with_role(Role.AGGREGATE)
     return any(part.kind in summaries or part.kind == "group_by" for part in own_parts(select))
 
@@ -81,8 +81,7 @@ def comparison_of(node: Node) -> Comparison:
     by_keys = order is not None and bool(_keyed_tables(query, order))
     by_outputs = order is not None and not by_keys and _ordered_by_outputs(query, order)
     picks = by_outputs or not kinds.isdisjoint(_PICKING)
-    summary = query.kind == "select" and _summarises(query)
-    return Comparison(by_keys or by_outputs, picks, not kinds.isdisjoint(_APPROXIMATE), summary)
+    return Comparison(by_keys or by_outputs, picks, not kinds.isdisjoint(_APPROXIMATE))
 
 
 def _is_term(node: Node) -> bool:
@@ -102,9 +101,9 @@ def _is_grouped(node: Node, groups: tuple[Node, ...], own: set[object]) -> bool:
     return node.kind != "star" and all(_is_grouped(child, groups, own) for child in node.children)
 
 
-def _conjuncts(condition: Node) -> Iterator[Node]:
-    if condition.kind in ("where", "and"):
-        yield from (part for child in condition.children for part in _conjuncts(child))
+def conjuncts(condition: Node) -> Iterator[Node]:
+    if condition.kind in ("where", "on", "and"):
+        yield from (part for child in condition.children for part in conjuncts(child))
     else:
         yield condition
 
@@ -112,7 +111,7 @@ def _conjuncts(condition: Node) -> Iterator[Node]:
 def _pinned_keys(select: Node, groups: tuple[Node, ...]) -> Iterator[object]:
     """The columns that have one value in each group."""
     yield from (term.value for term in groups if term.kind == "column")
-    for test in _conjuncts(where) if (where := select.child("where")) else ():
+    for test in conjuncts(where) if (where := select.child("where")) else ():
         if test.kind == "equal" and [side.kind for side in test.children] == ["column", "integer"]:
             yield test.children[0].value
 
@@ -161,7 +160,7 @@ def _sound_query(query: Node, keyed: set[str]) -> bool:
             tells_peers_apart = CONSTRUCTS[part.kind].family == "position" or window.child("rows_frame")
             if tells_peers_apart and not by_keys(window.child("window_order")):
                 return False
-    return not _summarises(query) or _sound_summary(query)
+    return not summarises(query) or _sound_summary(query)
 
 
 def _one_row(query: Node) -> bool:
@@ -169,7 +168,7 @@ def _one_row(query: Node) -> bool:
     if limit:
         return limit.value in (0, 1)
     return query.kind == "select" and (
-        not query.child("from") or (_summarises(query) and not query.child("group_by"))
+        not query.child("from") or (summarises(query) and not query.child("group_by"))
     )
 
 
