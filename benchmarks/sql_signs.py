@@ -63,10 +63,6 @@ SIGNS: dict[str, tuple[str, ...]] = {
         "COLLATE",
         r"(UNION|EXCEPT|INTERSECT) SELECT (count|sum|total|avg|min|max)\(",
     ),
-    "duckdb-union-filter-keeps-duplicates": (
-        r"\(SELECT [^\n]* (UNION|EXCEPT|INTERSECT) SELECT",
-        "WHERE| ON ",
-        "unexpected_rows",
-    ),
+    "duckdb-union-filter-keeps-duplicates": (" UNION SELECT", "WHERE|HAVING| ON ", "unexpected_rows"),
     "duckdb-exists-outer-join-null": ("EXISTS", "(LEFT|RIGHT|FULL) JOIN|NULL", "<>"),
 }

@@ -14,6 +14,7 @@ from ..lab import Lab
 from ..relational.construct import Role
 from ..relational.falsy_keys import without_new_falsy_key
 from ..relational.simplifying.places import everywhere, places, swapped
+from ..relational.soundness import outputs_of
 from ..relational.table import with_role
 from ..trace import Trace
 from ..tree import Node, literal, put, walk
@@ -142,6 +143,21 @@ def _joined_plainly(trace: Trace) -> Iterator[Trace]:
                 yield place.replaced(put(place.node, (at, 1), on))
 
 
+def _as_null(output: Node) -> Node:
+    if output.kind == "as":
+        return output.with_children((_as_null(output.children[0]),))
+    return Node("null", output.type or "int")
+
+
+def _with_an_empty_part(trace: Trace) -> Iterator[Trace]:
+    """The plainest query without rows for an inner one, whose features may only have served to empty it."""
+    never = Node("where", "", None, (literal(False),))
+    for place in places(trace):
+        if place.path and place.node.kind == "select" and any(map(feature_of, walk(place.node))):
+            outputs = tuple(_as_null(it) for it in outputs_of(place.node))
+            yield place.replaced(Node("select", "", None, (Node("columns", "", None, outputs), never)))
+
+
 def nudges(lab: Lab, trial: Trial) -> Iterator[Trace]:
     return without_new_falsy_key(trial.plan.trace, _nudged(lab, trial))
 
@@ -155,6 +171,7 @@ def _nudged(lab: Lab, trial: Trial) -> Iterator[Trace]:
         return
     yield from with_state_inserted(trial.plan, trial.expected)
     yield from _joined_plainly(trace)
+    yield from _with_an_empty_part(trace)
     for start in (trace, *with_join_derived(trace)):
         yield from with_inner_table_stored(lab, start)
     for start in (trace, distinct):

@@ -87,8 +87,9 @@ class Draft:
         self.levels: list[tuple[str, list[set[int]]]] = []
         self.counts: Counter[str] = Counter()
 
-        # These three belong to the statement being written.
+        # These belong to the statement being written.
         self.sources_left = 0
+        self.derived_left = 0
         self.aliases_used = 0
         self.common_tables: list[View] = []
 
@@ -153,7 +154,7 @@ class Draft:
 
     def begin_statement(self, sources: int) -> None:
         """A statement's cost multiplies with each table that it reads, so their number is bounded."""
-        self.sources_left = sources
+        self.sources_left = self.derived_left = sources
         self.aliases_used = 0
         self.common_tables = []
 

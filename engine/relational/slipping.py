@@ -25,7 +25,10 @@ def _constant_conditions(plan: Plan) -> int:
         if clause and clause.kind in ("on", "where")
     )
     tests = (test for clause in clauses for test in conjuncts(clause))
-    return sum(not any(part.kind in ("column", "select") for part in walk(test)) for test in tests)
+    return sum(
+        test.kind == "in_nothing" or not any(part.kind in ("column", "select") for part in walk(test))
+        for test in tests
+    )
 
 
 def has_slipped(before: Plan, was: Mismatch, after: Plan, now: Mismatch) -> bool:

@@ -38,7 +38,8 @@ def _source(draft: Draft, tables: list[Table], derive: Derive | None) -> tuple[N
             view = draft.pick(draft.common_tables)
         elif affordable and draft.maybe("view", 0.3):
             view = draft.pick(affordable)
-        elif draft.sources_left > 0 and draft.maybe("derived", 0.2):
+        elif min(draft.sources_left, draft.derived_left) > 0 and draft.maybe("derived", 0.2):
+            draft.derived_left -= 1
             view = derive()
     if view is None:
         return table_source(draft, draft.pick(tables))

@@ -162,6 +162,15 @@ def _may_nest(draft: Draft) -> bool:
     return draft.roll() < 0.3 and bool(draft.one_of(("in_query", "exists", "scalar_query")))
 
 
+def _condition(draft: Draft, table: Table, scope: Scope, *, nests: bool) -> Node:
+    """A subquery often reads the very table that is being changed, whose old rows it must see."""
+    if nests:
+        scope = Queries(draft, draft.pick(([table], None))).opened(scope)
+        if scope.subquery and draft.roll() < 0.6 and (test := scope.subquery("bool")):
+            return test
+    return predicate(draft, scope, some_depth(draft))
+
+
 def _reading_others(draft: Draft, table: Table, scope: Scope) -> Scope:
     """SQLite's SET sees the rows that the statement has already changed, so it reads other tables only."""
     others = [other for other in draft.tables if other is not table]
@@ -187,7 +196,7 @@ def update(draft: Draft) -> Node | None:
     elif draft.maybe("update_from", 0.15) and (joined := _update_from(draft, table, columns)):
         return joined
     elif draft.roll() < 0.9:
-        condition = predicate(draft, Queries(draft).opened(scope) if nests else scope, some_depth(draft))
+        condition = _condition(draft, table, scope, nests=nests)
     changes = _assignments(draft, table, columns, _reading_others(draft, table, scope) if nests else scope)
     where = (Node("where", "", None, (condition,)),) if condition else ()
     return Node(kind, "", table.name, (changes, *where, *_returning(draft, table)))
@@ -218,8 +227,8 @@ def delete(draft: Draft) -> Node | None:
         table.taken.discard(key)
         condition = by_key(table, key)
     else:
-        scope = Queries(draft).opened(table.scope(table.name)) if _may_nest(draft) else table.scope()
-        condition = predicate(draft, scope, some_depth(draft))
+        nests = _may_nest(draft)
+        condition = _condition(draft, table, table.scope(table.name if nests else ""), nests=nests)
     return Node("delete", "", table.name, (Node("where", "", None, (condition,)), *_returning(draft, table)))
 
 

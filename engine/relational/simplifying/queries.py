@@ -81,7 +81,9 @@ def unnest_joins(trace: Trace) -> Iterator[Trace]:
     for place in places(trace):
         parts = place.node.children if place.node.kind == "from" else ()
         for at, join in enumerate(parts):
-            if nested := join.child("nested_join"):
+            if join.kind == "nested_join":
+                yield place.replaced(place.node.with_children((*join.children, *parts[1:])))
+            elif nested := join.child("nested_join"):
                 first, *later = nested.children
                 flat = (*parts[:at], put(join, (0,), first), *later, *parts[at + 1 :])
                 yield place.replaced(place.node.with_children(flat))
