@@ -8,7 +8,8 @@ from .observation import ErrorClass, Kind, Mismatch, Observation, Outcome
 # One wrong predicate shows as any of these, by where the shrinker has moved it.
 _WRONG_ROWS = (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS, Kind.VALUE_DRIFT)
 _PARTICULARS = re.compile(
-    r"""(?<=, got ).*|'[^']*'|"[^"]*"|`[^`]*`|\[[\d. ]*\]|\b0x[0-9a-f]+|-?\b\d[\d.]*|\b\w+\.\w+\b|(?<=: )\w{1,3}$""",
+    r"""(?<=, got ).*|'[^']*'|"[^"]*"|`[^`]*`|\[[\d. ]+\]"""
+    r"|\b0x[0-9a-f]+|-?\b\d[\d.]*|\b\w+\.\w+\b|(?<=: )\w{1,3}$",
     re.IGNORECASE,
 )
 # What the generator calls its tables, columns, aliases and indexes, and the types of its columns.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..grouping.manner import pattern_of
 from ..observation import Kind, Mismatch
 from ..trace import Plan
 from ..tree import Node, walk
@@ -31,14 +32,26 @@ def _constant_conditions(plan: Plan) -> int:
     )
 
 
+def _is_summary(asked: Node) -> bool:
+    query = asked.children[0] if asked.binds else asked
+    return query.kind == "select" and summarises(query)
+
+
+def _nulls(mismatch: Mismatch) -> tuple[bool, ...]:
+    return (pattern_of(mismatch) or ())[:2]
+
+
 def has_slipped(before: Plan, was: Mismatch, after: Plan, now: Mismatch) -> bool:
     if _constant_conditions(after) > _constant_conditions(before):
         return True
-    if was.kind is now.kind:
-        return False
     if {was.kind, now.kind} == _OPPOSITES and any(_joining_selects(after)):
         return True
-    # On other rows, a wrong sum and a wrong number of groups have different causes.
-    asked = after.steps[now.step].node
-    query = asked.children[0] if asked.binds else asked
-    return asked == before.steps[was.step].node and query.kind == "select" and summarises(query)
+    old, new = before.steps[was.step].node, after.steps[now.step].node
+    if not (_is_summary(old) and _is_summary(new)):
+        return False
+    # A wrong sum, a wrong NULL and a wrong number of groups have different causes.
+    if was.kind is now.kind:
+        return (
+            was.kind is Kind.VALUE_DRIFT and not any(_joining_selects(after)) and _nulls(was) != _nulls(now)
+        )
+    return old == new
