@@ -56,5 +56,6 @@ def cause_in_message(mismatch: Mismatch) -> str:
     if mismatch.kind is Kind.HANG or (mismatch.kind is Kind.CRASH and ": " not in mismatch.actual.message):
         return ""
     cause = re.sub(r"\w+\(\)", "_", symptom_of(mismatch))
-    # One error reaches us wrapped in the words of whichever caller met it. A crash is known by its place.
-    return cause if mismatch.kind is Kind.CRASH else _WRAPPING.sub(": ", cause)
+    if mismatch.kind is Kind.CRASH:
+        return cause.partition(": ")[2]  # It is known by its place, whatever the reference answered.
+    return _WRAPPING.sub(": ", cause)  # One error comes wrapped in the words of whichever caller met it.

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ..bench import Trial
 from ..lab import Lab
+from ..observation import ErrorClass
 from ..relational.expressions import CONSTANT_TYPES
 from ..relational.scope import TEXT_TYPES
 from ..relational.table import CONSTRUCTS, named
@@ -195,13 +196,25 @@ def _typed(trace: Trace) -> bool:
     return any(it.children and not it.child("primary_key") for it in definitions)
 
 
-def _failed_on_both(trial: Trial) -> Node | None:
+def _refusal(trial: Trial) -> Blame | None:
+    """A statement that failed on both sides, and left different rows or only one of them in a transaction."""
     mismatch = trial.shown
-    steps = zip(trial.plan.steps, trial.expected, trial.actual, strict=False)
-    for step, expected, actual in steps if mismatch.probe else ():
-        if step.index == mismatch.index and not step.probe and expected.error and actual.error:
-            return step.node
-    return None
+    out_of_turn = ErrorClass.TRANSACTION in (mismatch.expected.error, mismatch.actual.error)
+    steps = zip(trial.plan.steps[: mismatch.step], trial.expected, trial.actual, strict=False)
+    failed = [step for step, expected, actual in steps if expected.error and actual.error and not step.probe]
+    if not failed or not (out_of_turn or (mismatch.probe and failed[-1].index == mismatch.index)):
+        return None
+    node = failed[-1].node
+    verb = node.kind.partition("_or_")[0]
+    if out_of_turn:
+        rolled_back = bool(mismatch.actual.error) != (trial.plan.steps[mismatch.step].node.kind == "begin")
+    else:
+        rolled_back = len(mismatch.actual.rows) < len(mismatch.expected.rows)
+    if not rolled_back:
+        return Blame(Culprit.REFUSAL, (verb,))
+    # Where a rollback was asked for, the fault is in which failures count.
+    asked = (node.kind, *(it.kind for it in node.children if it.kind == "do_update"))
+    return Blame(Culprit.REFUSAL, asked if node.kind.endswith("rollback") else (verb,), ("rolled back",))
 
 
 def _collates_a_result(trace: Trace, features: list[str]) -> bool:
@@ -236,9 +249,8 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
             Culprit.MESSAGE,
             (cause,) if cause else (mismatch.kind, *(features[:TELLING_FEATURES] or history(trace)[-1:])),
         )
-    if refused := _failed_on_both(trial):
-        undid_too_much = len(mismatch.actual.rows) < len(mismatch.expected.rows)
-        return Blame(Culprit.REFUSAL, (refused.kind.partition("_or_")[0],), ("lost",) * undid_too_much)
+    if refusal := _refusal(trial):
+        return refusal
     expression = lone_expression(trace)
     kinds = {expression.kind} if expression else {part.kind for root in trace.nodes for part in walk(root)}
     if trace.semantics in ("sqlite", "portable") and (comparison := _comparison(lab, trace, kinds)):

@@ -137,7 +137,7 @@ def _joined_plainly(trace: Trace) -> Iterator[Trace]:
         for at, join in enumerate(parts):
             for earlier in parts[:at] if (using := join.child("using")) else ():
                 assert using
-                sources = (earlier if earlier is parts[0] else earlier.children[0], join.children[0])
+                sources = (earlier if earlier.kind == "source" else earlier.children[0], join.children[0])
                 columns = tuple(Node("column", "int", f"{it.value}.{using.value}") for it in sources)
                 on = Node("on", "", None, (Node("equal", "bool", None, columns),))
                 yield place.replaced(put(place.node, (at, 1), on))

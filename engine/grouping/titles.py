@@ -54,6 +54,7 @@ _SIGNS = {
     **{"in_json": "IN a JSON array", "not_in_json": "NOT IN a JSON array", "overlaps": "&&"},
     **{"in_json_each": "json_each()", "in_json_each_key": "json_each()", "in_json_keys": "json_keys()"},
     **{"uuid_hex": "uuid_blob()", "related": "nested rows", "base64": "base64()"},
+    **{"concatenated_length": "group_concat()", "case_chain": "CASE", "case_of": "CASE", "case": "CASE"},
 }
 # For these the very clause is a better name than its feature's.
 _SPELLED_FAMILIES = ("outer join", "conflict clause", "set operation", "exists", "in subquery", "alter table")
@@ -61,12 +62,14 @@ _SPELLED_FAMILIES = ("outer join", "conflict clause", "set operation", "exists",
 
 def spoken(kind: str) -> str:
     """A construct as its SQL reads without operands: `NOT LIKE`, `substr()`, `CAST AS REAL`."""
+    if kind in _SIGNS:
+        return _SIGNS[kind]
     spelling = CONSTRUCTS[kind].spellings["sqlite"]
     if call := re.fullmatch(r"([a-z_]+)\((DISTINCT)?.*", spelling):
         return f"{call[1]}({call[2] or ''})"
     words = re.sub(r"\{\w+\}|[(),]| INTO\b|(?<=DELETE) FROM", " ", spelling).split()
     plain = len(words) <= 5 and words and "/*" not in words and "SELECT" not in words
-    return _SIGNS.get(kind) or (" ".join(words) if plain else kind.replace("_", " "))
+    return " ".join(words) if plain else kind.replace("_", " ")
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -179,16 +182,9 @@ def _effect(mismatch: Mismatch) -> str:
 def _history_title(trial: Trial) -> str:
     trace, mismatch = trial.plan.trace, trial.shown
     asked = trial.plan.steps[mismatch.step].node
-    failed = {
-        step.index for step, answer in zip(trial.plan.steps, trial.expected, strict=False) if answer.error
-    }
-    before = trace.nodes[: mismatch.index + bool(mismatch.probe)]
-    writes = [
-        f"a failed {_verb(node).removeprefix('a ')}" if index in failed else spoken(node.kind)
-        for index, node in enumerate(before)
-        if index >= len(trace.schema) and (node.kind in with_role(Role.WRITE) or index in failed)
-    ]
-    if asked in trace.operations[:-1] and not asked.binds:
+    before = trace.nodes[len(trace.schema) : mismatch.index + bool(mismatch.probe)]
+    writes = [spoken(node.kind) for node in before if node.kind in with_role(Role.WRITE)]
+    if asked in trace.operations[:-1] and asked.kind in with_role(Role.QUERY):
         return (
             f"a repeated query is stale after {writes[-1]}"
             if writes
@@ -208,8 +204,9 @@ def _history_title(trial: Trial) -> str:
 def _plain_title(trial: Trial, blame: Blame) -> str:
     trace, mismatch = trial.plan.trace, trial.shown
     if blame.culprit is Culprit.REFUSAL:
-        harm = "undoes earlier writes" if blame.oddities else "leaves the table changed"
-        return f"a failed {spoken(blame.names[0])} {harm}"
+        harm = "leaves the table changed" if mismatch.probe else "leaves the transaction open"
+        statement = " with ".join("SELECT" if name == "select" else spoken(name) for name in blame.names)
+        return f"a failed {statement} {'rolls back the transaction' if blame.oddities else harm}"
     if blame.culprit is Culprit.HISTORY:
         return _history_title(trial)
     expression = lone_expression(trace)

@@ -58,7 +58,11 @@ class Draft:
         edges = self.roll() < settings.edges
         self.odds = self._draw_odds(palette, edges)
         collated = self.odds.get("column_nocase", 0) >= 1
-        self.pools = Pools(random, portable=self.portable, edges=edges, lookalikes=collated)
+        # Just past 64 bits, SQLite rounds a sum that another engine may rightly compare exactly.
+        extremes = not (self.portable and (self.can("add") or self.can("subtract")))
+        self.pools = Pools(
+            random, portable=self.portable, edges=edges, extremes=extremes, lookalikes=collated
+        )
         self.types = self._draw_types(palette)
         mixing = 0 if self.portable else settings.mixing
         self.mixing = self.pick((0, 0, mixing / 3, mixing))

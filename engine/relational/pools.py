@@ -10,10 +10,8 @@ from ..values import INT64_MAX, INT64_MIN
 
 # Most are also keys, so that rows of two tables match.
 SMALL_INTEGERS = (0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, -1, -2, -7, 10, 100)
-EDGE_INTEGERS = (63, 64, 255, 2**31 - 1, 2**31, -(2**31), 2**32, 2**53, 2**53 + 1) + (
-    INT64_MAX,
-    INT64_MIN,
-) * 3
+EDGE_INTEGERS = (63, 64, 255, 2**31 - 1, 2**31, -(2**31), 2**32, 2**53, 2**53 + 1)
+EXTREMES = (INT64_MAX, INT64_MIN) * 3
 # Halves and quarters add up exactly in any order.
 SMALL_REALS = (0.0, 1.0, 2.0, -1.0, 0.5, 1.5, 2.5, -0.5, -1.5, -2.5, 0.25, 3.0, 100.0)
 EDGE_REALS = (0.1, -0.0, 1e-7, 2.0**53, 2.0**63, -(2.0**63), 1e100, 1e308, float("inf"))
@@ -33,10 +31,13 @@ UNITS = ("days", "months", "years", "hours", "minutes", "seconds")
 class Pools:
     """Each type's values are drawn when first asked for. `lookalikes` are texts that a collation confuses."""
 
-    def __init__(self, random: Random, *, portable: bool, edges: bool, lookalikes: bool) -> None:
+    def __init__(
+        self, random: Random, *, portable: bool, edges: bool, extremes: bool, lookalikes: bool
+    ) -> None:
         self._random = random
         self._portable = portable
         self._edges = edges
+        self._edge_integers = EDGE_INTEGERS + EXTREMES * extremes
         self._lookalikes = lookalikes
         self._size = random.choice((2, 3, 4, 6, 9))
         self._pools: dict[str, list[Node]] = {}
@@ -58,7 +59,7 @@ class Pools:
 
     def _int(self) -> int:
         edge = self._edges and self._random.random() < 0.3
-        return self._random.choice(EDGE_INTEGERS if edge else SMALL_INTEGERS)
+        return self._random.choice(self._edge_integers if edge else SMALL_INTEGERS)
 
     def _real(self) -> float:
         edge = self._edges and not self._portable and self._random.random() < 0.4

@@ -26,7 +26,7 @@ from .selects import (
     summarised_outputs,
 )
 from .soundness import own_parts
-from .sources import both, equality, from_clause, link, table_source
+from .sources import both, equality, from_clause, links, table_source
 
 SET_OPERATIONS = ("union_all", "union_all", "union", "intersect", "except")
 TESTS = ("exists", "not_exists", "in_query", "in_query", "not_in_query")
@@ -139,7 +139,7 @@ class Queries:
         draft = self._draft
         sources, own = from_clause(draft, self._tables, self._derive, self.opened, joining)
         visible = self.opened(Scope([*own.terms, *own.terms, *outer.terms]) if outer.terms else own)
-        condition = link(draft, own, outer) if draft.roll() < 0.6 else None
+        condition = links(draft, own, outer) if draft.roll() < 0.6 else None
         # People join in WHERE too, and a planner treats an equality there as it treats no other condition.
         if condition is None and sources.children[1:] and draft.roll() < 0.25:
             condition = equality(draft, own, visible)

@@ -16,6 +16,7 @@ WITHOUT_CONDITION = ("cross_join", "comma_join", "natural_join")
 CONDITIONAL = ("join", "left_join") * 4 + ("left_join", "right_join", "full_join") * 2
 JOINS = CONDITIONAL + WITHOUT_CONDITION
 MOST_JOINS = 3
+INEQUALITIES = ("not_equal", "not_equal", "less", "at_most", "greater", "at_least")
 
 
 def table_source(draft: Draft, table: Table) -> tuple[Node, Scope]:
@@ -48,8 +49,8 @@ def _source(draft: Draft, tables: list[Table], derive: Derive | None) -> tuple[N
     return Node("source", "", alias, (view.node,)), view.scope(alias)
 
 
-def link(draft: Draft, left: Scope, right: Scope) -> Node | None:
-    """An equality between a column of each side."""
+def link(draft: Draft, left: Scope, right: Scope, unequal: float = 0) -> Node | None:
+    """A comparison between a column of each side. `unequal` is how often it is not an equality."""
     if not (left.values and right.values):
         return None
     ours = draft.pick(left.values).node
@@ -61,7 +62,15 @@ def link(draft: Draft, left: Scope, right: Scope) -> Node | None:
         return None
     pair = (ours, draft.pick(theirs))
     kind = "is" if not draft.portable and draft.maybe("is", 0.06) else "equal"
+    kind = (draft.roll() < unequal and draft.one_of(INEQUALITIES)) or kind
     return Node(kind, "bool", None, pair if draft.roll() < 0.5 else pair[::-1])
+
+
+def links(draft: Draft, left: Scope, right: Scope) -> Node | None:
+    """How the rows of two sides belong together: by one pair of columns, or by two."""
+    first = link(draft, left, right, 0.15)
+    second = link(draft, left, right, 0.6) if first and draft.roll() < 0.2 else None
+    return both(draft, first, second) if first and second else first
 
 
 def equality(draft: Draft, own: Scope, visible: Scope) -> Node | None:
@@ -107,13 +116,21 @@ def _join(
         scope = opened(scope)
     # Postgres runs a full join only on an equality.
     needs_equality = draft.portable and kind == "full_join"
-    condition = link(draft, left, right) if needs_equality or draft.roll() < 0.7 else None
+    condition = None
+    if needs_equality or draft.roll() < 0.72:
+        condition = (link if needs_equality else links)(draft, left, right)
     if condition is None:
         kind = "left_join" if needs_equality else kind
         constant = draft.roll() < 0.35
         condition = constant_truth(draft) if constant else predicate(draft, scope, 1 + (draft.roll() < 0.3))
     elif draft.roll() < 0.3:
-        condition = both(draft, condition, predicate(draft, draft.pick((scope, left, right)), 1))
+        more = (
+            constant_truth(draft)
+            if draft.roll() < 0.2
+            else predicate(draft, draft.pick((scope, left, right)), 1)
+        )
+        either = not needs_equality and draft.maybe("or", 0.35)
+        condition = Node("or", "bool", None, (condition, more)) if either else both(draft, condition, more)
     return Node(kind, "", None, (source, Node("on", "", None, (condition,))))
 
 
