@@ -32,7 +32,6 @@ class DuckDB(PublishedEngine):
     package = PACKAGE
     dialect = "duckdb"
     needs_transactions = True
-    slowness = 4
     differences = DIFFERENCES
 
     def __init__(self, spec: Spec, slot: int) -> None:

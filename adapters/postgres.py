@@ -49,7 +49,6 @@ _USUAL_PLANS = ("enable_seqscan", "enable_hashjoin", "enable_hashagg")
 
 
 class _PostgresEngine(HostedSqlEngine):
-    slowness = 2
     dialect = "postgres"
     needs_transactions = True
 

@@ -45,7 +45,6 @@ class SqlEngine(Adapter):
     dialect = "sqlite"
     differences: tuple[Difference, ...] = ()
     lacks: frozenset[str] = frozenset()  # Constructs that its dialect spells and it does not promise.
-    slowness = 1
 
     def render(self, plan: Plan) -> list[str]:
         return plan.spell(renderer(self.dialect))
@@ -55,8 +54,7 @@ class SqlEngine(Adapter):
 
     def promised(self) -> Abilities:
         semantics = frozenset(["portable", "live"] + (["sqlite"] if self.dialect == "sqlite" else []))
-        constructs = spelled_in(self.dialect) - self.lacks
-        return Abilities(LANGUAGES, semantics, constructs, self.differences, self.slowness)
+        return Abilities(LANGUAGES, semantics, spelled_in(self.dialect) - self.lacks, self.differences)
 
 
 class HostedSqlEngine(SqlEngine):

@@ -19,7 +19,6 @@ class Turso(PublishedEngine):
         (ErrorClass.INVALID, r"Error: ParseError: (?!.*(JSON|overflow|ESCAPE))(?!no such (function|module))"),
     )
     quick = True
-    slowness = 2
 
     def __init__(self, spec: Spec, slot: int) -> None:
         release = PACKAGE.release(spec)

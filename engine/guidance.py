@@ -11,7 +11,6 @@ from .bundle import Bundle
 from .contract import Contract
 from .language import Palette
 from .nestings import constructs_of
-from .reached import with_features
 from .report import Report
 from .suspects import Suspect, suspect_of
 
@@ -58,7 +57,6 @@ class Snapshot(Struct, frozen=True):
     yields: dict[str, Yield] = {}
     companions: dict[str, dict[str, int]] = {}  # How many nestings each construct has been part of.
     seen: dict[str, frozenset[str]] = {}
-    reached: bytes = b""  # All that has been seen, in brief.
 
     def for_search(self) -> "Snapshot":
         """Without the bulk that only `advance` reads."""
@@ -130,14 +128,12 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
             suspects[variant] = replace(suspects[variant], sightings=suspects[variant].sightings + count)
 
     seen, yields, companions = dict(snapshot.seen), dict(snapshot.yields), dict(snapshot.companions)
-    reached = snapshot.reached
     for name, tally in report.tallies.items():
         before = seen.get(name, frozenset())
         fresh = report.features.get(name, set()) - before
         if len(before) >= MOST_STATES:
             fresh = set()
         seen[name] = before | fresh if fresh else before
-        reached = with_features(reached, fresh) if fresh else reached
         if met := Counter(construct for feature in fresh for construct in constructs_of(feature)):
             companions[name] = dict(met + Counter(companions.get(name, {})))
         past, fade = yields.get(name, Yield()), 0.5 ** (tally.traces / YIELD_HALF_LIFE)
@@ -161,5 +157,4 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
         yields=yields,
         companions=companions,
         seen=seen,
-        reached=reached,
     )

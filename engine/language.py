@@ -37,7 +37,6 @@ class Palette(Struct, frozen=True):
     avoid: frozenset[str] = frozenset()
     favour: frozenset[str] = frozenset()
     deep: bool = False  # Expressions are as deep as the contract allows, so that constructs are seen nested.
-    surplus: int = 1  # This many reads are drawn for each that is to run.
 
 
 class Language(ABC):
@@ -77,12 +76,6 @@ class Language(ABC):
     def features(self, plan: Plan, observations: list[Observation]) -> set[str]:
         """The named states that the reference reached."""
         return set()
-
-    def sifted(
-        self, plan: Plan, observations: list[Observation], palette: Palette, reached: bytes, random: Random
-    ) -> Trace:
-        """A trace that was drawn with a surplus of reads, less those that the reference shows to be dull."""
-        return plan.trace
 
     def reachable(self, contract: Contract) -> Iterable[str]:
         """Features that the contract aims at, so that those never reached can be listed."""

@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from random import Random
 
-from msgspec.structs import replace
-
 from .bench import Bench, Trial
 from .contract import Contract
 from .errors import InputError, MachineryError
 from .guidance import Snapshot
-from .language import language_named, plan_of
+from .language import language_named
 from .report import Report, Tally
 from .triage import Triage
 
@@ -39,18 +37,11 @@ def _run_seed(bench: Bench, contract: Contract, snapshot: Snapshot, seed: int) -
     if palette is None:
         sides = f"{bench.reference.info.label} and {bench.target.info.label}"
         raise InputError(f'the contract "{contract.name}" does not fit {sides}.')
-    language, random = language_named(contract.language), Random(f"{contract.name} {seed}")
-    if not (snapshot.traces or snapshot.suspects):
-        return bench.run(language.generate(contract, palette, random), contract)
-    guide = Random(f"steer {seed}")
-    palette = snapshot.favouring(snapshot.steer(palette, guide), contract, guide)
-    surplus = bench.target.abilities.slowness // bench.reference.abilities.slowness
-    if surplus <= 1:
-        return bench.run(language.generate(contract, palette, random), contract)
-    palette = replace(palette, surplus=surplus)
-    plan = plan_of(language.generate(contract, palette, random))
-    trace = language.sifted(plan, bench.reference.run(plan), palette, snapshot.reached, guide)
-    return bench.run(trace, contract)
+    if snapshot.suspects or snapshot.companions:
+        guide = Random(f"steer {seed}")
+        palette = snapshot.favouring(snapshot.steer(palette, guide), contract, guide)
+    random = Random(f"{contract.name} {seed}")
+    return bench.run(language_named(contract.language).generate(contract, palette, random), contract)
 
 
 def _count(trial: Trial, tally: Tally) -> None:

@@ -37,8 +37,6 @@ class Abilities(Struct, frozen=True):
     semantics: frozenset[str] = frozenset()
     constructs: frozenset[str] = frozenset()
     differences: tuple[Difference, ...] = ()
-    # How many reads are worth drawing, and trying on a quick reference, to choose one for this system.
-    slowness: int = 1
 
 
 class System(ABC):

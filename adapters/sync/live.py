@@ -25,7 +25,7 @@ _HANDLE = re.compile(r"w\d+")
 
 
 def live_abilities(constructs: frozenset[str], differences: tuple[Difference, ...] = ()) -> Abilities:
-    return Abilities(frozenset({"relational"}), frozenset({"live"}), constructs, differences, slowness=3)
+    return Abilities(frozenset({"relational"}), frozenset({"live"}), constructs, differences)
 
 
 def like_pattern(op: str, pattern: object, escape: str) -> str:

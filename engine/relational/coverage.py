@@ -140,7 +140,7 @@ def _effect(before: Sequence[Sequence[object]], after: Sequence[Sequence[object]
     return "reordered" if Counter(map(tuple, before)) == Counter(map(tuple, after)) else "changed"
 
 
-def view_changes(plan: Plan, observations: list[Observation]) -> Iterator[tuple[Node, str, str]]:
+def _view_changes(plan: Plan, observations: list[Observation]) -> Iterator[tuple[Node, str, str]]:
     """Each time that an open watch's rows changed: the watch, how, and after which write."""
     latest: dict[str, Sequence[Sequence[object]]] = {}
     nodes = plan.trace.nodes
@@ -151,17 +151,9 @@ def view_changes(plan: Plan, observations: list[Observation]) -> Iterator[tuple[
                 yield step.node, _effect(before, observation.rows), _event(nodes[step.index], "")
 
 
-def view_features(watch: Node, changes: Iterable[tuple[str, str]]) -> set[str]:
-    names = list(compress(_NAMES, _flags(_scan(watch, [], set()) & _PAIRED_BITS))) if changes else ()
+def _view_features(watch: Node, changes: Iterable[tuple[str, str]]) -> set[str]:
+    names = list(compress(_NAMES, _flags(_scan(watch, [], set()) & _PAIRED_BITS)))
     return {f"view: with {name}, {effect} after {write}" for effect, write in changes for name in names}
-
-
-def read_features(query: Node, answer: Observation) -> set[str]:
-    """What one query alone adds to a trace's features."""
-    nestings: set[tuple[str, str]] = set()
-    bits = _scan(query, [], nestings)
-    names = compress(_NAMES, _flags(bits & _PAIRED_BITS)) if answer.rows else ()
-    return {*starmap(nesting_feature, nestings), *starmap(_pair_feature, combinations(names, 2))}
 
 
 def features(plan: Plan, observations: list[Observation]) -> set[str]:
@@ -195,9 +187,9 @@ def features(plan: Plan, observations: list[Observation]) -> set[str]:
     found.update(starmap(nesting_feature, nestings))
     found.update(map(_history_feature, histories.stories))
     changes: dict[Node, set[tuple[str, str]]] = defaultdict(set)
-    for watch, effect, write in view_changes(plan, observations) if plan.trace.semantics == "live" else ():
+    for watch, effect, write in _view_changes(plan, observations) if plan.trace.semantics == "live" else ():
         changes[watch].add((effect, write))
-    found.update(*starmap(view_features, changes.items()))
+    found.update(*starmap(_view_features, changes.items()))
     return found
 
 

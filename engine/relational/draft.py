@@ -53,7 +53,6 @@ class Draft:
         self.roll = random.random
         self.portable = palette.semantics != "sqlite"
         self.deep = palette.deep
-        self.surplus = palette.surplus
         self.nesting = 0.8 if palette.deep else 0.4  # How often an operand is itself computed.
         edges = self.roll() < settings.edges
         self.odds = self._draw_odds(palette, edges)

@@ -36,7 +36,6 @@ OPERATIONS: dict[str, Callable[[Draft], Node | None]] = {
     "watch": live.watching(reads.query),
     "sync-rule": sync_rules.sync_rule,
 }
-SIFTED = ("lookup", "query", "projection", "selection", "watch", "sync-rule")
 MIXES = (0.3, 1.0, 1.0, 2.5)
 # Of a user's schema, a trace takes this many tables, so that each gets enough of its writes.
 GIVEN_TABLES = 3
@@ -76,9 +75,7 @@ def generate(settings: Settings, palette: Palette, random: Random) -> Trace:
     length = round(shortest * (longest / shortest) ** draft.roll())
     operations = [node for node in _first_rows(draft, live.fill if is_live else writes.fill) if node]
     kinds = [(live.OPERATIONS if is_live else OPERATIONS).get(name) for name in sorted(settings.operations)]
-    weights = {name: weight * draft.pick(MIXES) for name, weight in sorted(settings.operations.items())}
-    edges = list(accumulate(it * (palette.surplus if name in SIFTED else 1) for name, it in weights.items()))
-    length = round(length * edges[-1] / sum(weights.values()))
+    edges = list(accumulate(weight * draft.pick(MIXES) for _, weight in sorted(settings.operations.items())))
     repeats = "write-again" in settings.operations
     for _ in range(length * TRIES_PER_OPERATION):
         if len(operations) >= length:

@@ -13,7 +13,7 @@ from ..language import Comparison, Language, Palette, Pass
 from ..observation import Mismatch, Observation
 from ..trace import Plan, Step, Trace
 from ..tree import Node
-from . import coverage, generation, probes, sieve, slipping, soundness
+from . import coverage, generation, probes, slipping, soundness
 from .rendering import readable
 from .settings import Settings
 from .simplifying import PASSES
@@ -87,11 +87,6 @@ class Relational(Language):
 
     def features(self, plan: Plan, observations: list[Observation]) -> set[str]:
         return coverage.features(plan, observations)
-
-    def sifted(
-        self, plan: Plan, observations: list[Observation], palette: Palette, reached: bytes, random: Random
-    ) -> Trace:
-        return sieve.sifted(plan, observations, palette.surplus, reached, random)
 
     def reachable(self, contract: Contract) -> Iterable[str]:
         return coverage.reachable(msgspec.convert(contract.generate, Settings))

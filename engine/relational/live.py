@@ -150,7 +150,7 @@ def watching(write_query: Callable[[Draft], Node]) -> Callable[[Draft], Node | N
     def watch(draft: Draft) -> Node | None:
         if draft.levels or not draft.can("watch"):
             return None
-        if len(draft.watches) >= MOST_WATCHES * draft.surplus:
+        if len(draft.watches) >= MOST_WATCHES:
             return _unwatch(draft)
         again = draft.watches and draft.roll() < 0.1
         watched = draft.pick(draft.watches).children[0] if again else write_query(draft)
