@@ -15,6 +15,7 @@ generate:
     [range, logic, negation, null-test, in, between, add, ordering, limit, offset, index, insert_or_replace,
      insert_or_ignore]
   values: [int, text, real]
-  probe_every: 12
+  length: [80, 320]
+  probe_every: 20
 compare:
   unspecified_errors: [overflow]

@@ -203,9 +203,9 @@ def _worded(result: str) -> str:
 
 
 def _event(node: Node, failure: str) -> str:
-    if failure:
-        return "refusal"
     kind = node.kind
+    if failure or kind in ("update", "delete"):
+        return "refusal" if failure else kind
     if kind.startswith("insert_or") or (kind == "insert" and node.children[-1].kind.startswith("do_")):
         return "upsert"
     return "update" if kind.startswith("update") else kind

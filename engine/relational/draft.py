@@ -80,7 +80,7 @@ class Draft:
         self.views: list[View] = []
         self.indexes: list[tuple[str, Table]] = []
         self.asked: list[Node] = []
-        self.rows_written: deque[dict[str, Node]] = deque(maxlen=16)  # The latest, by column.
+        self.rows_written: deque[tuple[Node, Node]] = deque(maxlen=16)  # The latest, with their columns.
         self.written: list[Node] = []
         self.watches: list[Node] = []
         # Columns that something in the schema names, and that therefore cannot be dropped.

@@ -9,11 +9,20 @@ COMPARISONS = ("equal", "not_equal", "less", "at_most", "greater", "at_least", "
 ROW_TESTS = (*COMPARISONS, *("in_query",) * 5, "not_in_query")
 
 
+def _written_row(draft: Draft, names: list[str]) -> dict[str, Node]:
+    """A row that has these columns, if one of a few recent ones does."""
+    for _ in range(min(4, len(draft.rows_written))):
+        columns, values = draft.pick(draft.rows_written)
+        row = {str(it.value): value for it, value in zip(columns.children, values.children, strict=True)}
+        if row.keys() >= set(names):
+            return row
+    return {}
+
+
 def _sought(draft: Draft, terms: tuple[Node, ...]) -> tuple[Node, ...]:
     """A value for each term. Text may come in the other letter case, which only a collation matches."""
     names = [str(term.value).rpartition(".")[2] for term in terms]
-    written = [row for row in draft.rows_written if row.keys() >= set(names)]
-    row = draft.pick(written) if written else {}
+    row = _written_row(draft, names)
     values: list[Node] = []
     for name, term in zip(names, terms, strict=True):
         value = row.get(name)

@@ -54,7 +54,7 @@ def _insert(draft: Draft, kind: str, table: Table, keys: list[int], *more: Node)
             for column in columns
         ]
         rows.append(Node("row", "", None, tuple(values)))
-        draft.rows_written.append({it.name: value for it, value in zip(columns, values, strict=True)})
+        draft.rows_written.append((names, rows[-1]))
     table.taken.update(keys)
     parts = (names, Node("values", "", None, tuple(rows)), *more, *_returning(draft, table))
     return Node(kind, "", table.name, parts)
