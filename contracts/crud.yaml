@@ -9,7 +9,7 @@ weight: 3
 semantics: [sqlite, portable]
 requires: [update, delete, primary_key]
 generate:
-  operations: {insert: 5, upsert: 2, update: 4, delete: 2, write-again: 20, lookup: 4, ask-again: 8, index: 0.15}
+  operations: {insert: 5, upsert: 2, update: 4, delete: 2, write-again: 28, lookup: 4, ask-again: 10, index: 0.15}
   focus: [update, delete, upsert]
   constructs:
     [range, logic, negation, null-test, in, between, add, ordering, limit, offset, index, insert_or_replace,

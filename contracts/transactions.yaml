@@ -6,13 +6,13 @@ assumptions:
   - One client, so nothing is claimed about isolation or durability.
   - A failed statement undoes only itself. On Postgres, a savepoint around each statement makes that so.
   - Constraints are checked at the end of each statement, never deferred.
-weight: 5
+weight: 10
 semantics: [sqlite, portable]
 requires: [begin, rollback, update, delete, primary_key]
 generate:
   operations:
     {insert: 5, upsert: 2, update: 4, delete: 2, write-again: 4, lookup: 2, query: 0.7, ask-again: 2,
-     transaction: 6, index: 0.4, insert-query: 0.3, upkeep: 0.1}
+     transaction: 8, index: 0.4, insert-query: 0.3, upkeep: 0.1}
   focus: [transaction, savepoint, update, delete]
   constructs:
     [range, logic, null-test, in, add, upsert, conflict-clause, conflict-rule, numbering, constraint, unique, default, foreign-key,

@@ -51,7 +51,9 @@ def _schema(draft: Draft, *, is_live: bool) -> list[Node]:
     else:
         draw_table = live.drawn_table if is_live else drawn_table
         # A join of two tables can go wrong in every way that a table's join with itself can, and more.
-        count = max(draft.random.randint(1, settings.most_tables) for _ in range(1 if is_live else 2))
+        count = max(
+            draft.random.randint(1, settings.most_tables) for _ in range(1 + (settings.most_tables > 2))
+        )
         schema = [draw_table(draft) for _ in range(count)]
     if "trigger" in settings.operations and draft.can("create_trigger"):
         schema.append(LOG)
