@@ -30,8 +30,8 @@ _SETTINGS = {
     "postgres": ["SET jit = off", "SET extra_float_digits = 1"],
     "duckdb": [f"SET {name} = {value}" for name, value in ALIGNMENT.items()],
 }
-# These act on a whole database, the user's tables included.
-_WHOLE_DATABASE = named(("upkeep", "analyze"))
+# These act on a whole database, the user's tables included. AUTOINCREMENT adds a table for good.
+_WHOLE_DATABASE = named(("upkeep", "analyze", "autoincrement"))
 _FATAL = (Outcome.CRASH, Outcome.HANG)
 
 

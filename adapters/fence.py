@@ -20,11 +20,11 @@ _OF_TABLES = re.compile(
     )\b(?!\s+PREPARED))""",
     re.IGNORECASE | re.VERBOSE,
 )
-# Catalogs, and functions that take a table, a query or a file as text.
+# Catalogs, what adds one, and functions that take a table, a query or a file as text.
 _BEYOND_TABLES = {
     "postgres": r"\b(?:pg_\w+|lo_\w+|lo(?:read|write)|set_config|\w+_to_xml\w*|ts_stat|ts_rewrite"
     r"|nextval|setval|schema|owner|tablespace)\b|\bU&",
-    "sqlite": r"\b(?:sqlite_\w+|pragma_\w+|dbstat|load_extension|(?:read|write)file|fsdir)\b",
+    "sqlite": r"\b(?:sqlite_\w+|pragma_\w+|dbstat|load_extension|(?:read|write)file|fsdir|autoincrement)\b",
     "duckdb": r"\b(?:(?:duckdb|pragma|sqlite|pg|read|parquet)_\w+|\w+_scan|query|query_table|glob"
     r"|sniff_csv|setval|nextval)\b|\b(?:FROM|JOIN)\s+['\"]",
 }

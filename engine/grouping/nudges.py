@@ -22,6 +22,9 @@ from .isolation import select
 from .restating import column_type, insert_of, with_inner_table_stored, with_join_derived, with_state_inserted
 from .skeleton import feature_of, features_of, has_transaction
 
+_INTEGERS = Node("definition", "", "a", (Node("type_integer"),))
+_ONE_COLUMN = Node("create_table", "", "t", (Node("definitions", "", None, (_INTEGERS,)),))
+
 
 def _constant(number: int, type: str) -> Node:
     constant = literal({"real": float(number), "text": "a" * (number + 1)}.get(type, number))
@@ -176,6 +179,9 @@ def _nudged(lab: Lab, trial: Trial) -> Iterator[Trace]:
         yield from with_inner_table_stored(lab, start)
     for start in (trace, distinct):
         yield from _read_plainly(start, tables)
+    if not tables:
+        tables = [_ONE_COLUMN]
+        trace = replace(trace, schema=(_ONE_COLUMN,))
     populated = _populated(trace, tables)
     yield from _limited_plainly(populated, tables)
     yield from (distinct, _revalued(trace, int), populated, _with_spare_column(trace))

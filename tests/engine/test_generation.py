@@ -3,17 +3,19 @@
 import os
 import subprocess
 import sys
+from base64 import b64encode
 from contextlib import closing
 from random import Random
 
 import pytest
 
+from counterfarm.adapters.probing import plain_plan
 from counterfarm.adapters.registry import open_system
 from counterfarm.engine.catalog import built_in_contracts, find_contract
 from counterfarm.engine.language import Palette, language_named, plan_of
 from counterfarm.engine.oracle import differential
 from counterfarm.engine.relational.table import CONSTRUCTS, named, spelled_in
-from counterfarm.engine.tree import walk
+from counterfarm.engine.tree import Node, literal, walk
 
 RELATIONAL = language_named("relational")
 EVERYTHING = frozenset(CONSTRUCTS)
@@ -115,3 +117,35 @@ def test_coverage_names_what_was_reached():
     aims = set(RELATIONAL.reachable(contract))
     assert len(aims & reached) > 100
     assert aims - reached
+
+
+def test_statements_stay_shallow_whatever_guidance_favours():
+    def depth(node):
+        return 1 + max(map(depth, node.children), default=0)
+
+    favoured = Palette(
+        "sqlite", EVERYTHING, favour=frozenset({"derived", "nested_join", "exists"}), deep=True
+    )
+    assert max(depth(root) for trace in traces("queries", 30, favoured) for root in trace.nodes) < 80
+
+
+def test_writes_come_again_but_never_across_a_new_index():
+    repeated = 0
+    for trace in traces("crud", 40):
+        born, last_index = {}, -1
+        for position, node in enumerate(trace.operations):
+            last_index = position if node.kind.startswith("create") else last_index
+            if node.kind.startswith(("insert", "update", "delete")):
+                repeated += id(node) in born
+                assert born.setdefault(id(node), position) > last_index
+    assert repeated > 1000
+
+
+@pytest.mark.parametrize("text", ["", "a", "ab", "abc", "é😀?>~", "0123456"])
+def test_the_reference_spells_base64(text):
+    query = Node(
+        "select", children=(Node("columns", children=(Node("base64", "text", None, (literal(text),)),)),)
+    )
+    with opened("sqlite") as system:
+        [answer] = system.run(plain_plan((query,)))
+    assert answer.rows == [(b64encode(text.encode()).decode(),)]

@@ -15,7 +15,7 @@ CRUD, QUERIES = find_contract("crud"), find_contract("queries")
 
 def test_seeds_move_toward_the_contract_that_gives_findings_and_then_back():
     with open_bench("sqlite", "mutant:lost-upsert") as bench:
-        found = advance(Snapshot(), search(bench, [CRUD], range(3), Snapshot()))
+        found = advance(Snapshot(), search(bench, [CRUD], range(10), Snapshot()))
     dry = advance(found, Report(tallies={"crud": Tally(traces=3000)}))
     usual, raised, later = (it.shares([CRUD, QUERIES]) for it in (Snapshot(), found, dry))
     assert raised[0] > 1.3 * usual[0] > 1.2 * later[0]

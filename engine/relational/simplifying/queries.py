@@ -1,6 +1,7 @@
 """Passes that take a query apart: its subqueries, its joins, its views."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from msgspec.structs import replace
 
@@ -77,16 +78,23 @@ def drop_sources(trace: Trace) -> Iterator[Trace]:
 
 
 def unnest_joins(trace: Trace) -> Iterator[Trace]:
-    """A join's parentheses go, and its later sources follow the join that held them."""
+    """A join in parentheses becomes one of its sources, or its later sources follow the join that held it."""
     for place in places(trace):
-        parts = place.node.children if place.node.kind == "from" else ()
+        node = place.node
+        if node.kind == "nested_join":
+            sources = (node.children[0], *(join.children[0] for join in node.children[1:]))
+            for kept, gone in permutations(sources, 2):
+                root = _renamed(put(place.root, place.path, kept), gone.value, kept.value)
+                yield trace.with_node(place.index, root)
+        parts = node.children if node.kind == "from" else ()
         for at, join in enumerate(parts):
             if join.kind == "nested_join":
-                yield place.replaced(place.node.with_children((*join.children, *parts[1:])))
+                yield place.replaced(node.with_children((*join.children, *parts[1:])))
             elif nested := join.child("nested_join"):
                 first, *later = nested.children
-                flat = (*parts[:at], put(join, (0,), first), *later, *parts[at + 1 :])
-                yield place.replaced(place.node.with_children(flat))
+                yield place.replaced(
+                    node.with_children((*parts[:at], put(join, (0,), first), *later, *parts[at + 1 :]))
+                )
 
 
 def _inlined(node: Node, reference: Node, query: Node) -> Node:

@@ -1,0 +1,70 @@
+"""Shrinking stays with the bug that it started from, when a simpler one lies next to it."""
+
+from counterfarm.engine.bench import Bench
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.observation import Kind, Observation, Outcome
+from counterfarm.engine.relational.live_queries import condition, node
+from counterfarm.engine.system import System
+from counterfarm.engine.trace import Trace
+from counterfarm.engine.tree import Node, literal, walk
+from counterfarm.engine.witness import shrink
+from counterfarm.hunting.sides import open_bench
+
+
+class Faulty(System):
+    """SQLite, with `fault(query, rows)` deciding each query's rows."""
+
+    def __init__(self, sqlite, fault):
+        self._sqlite, self._fault = sqlite, fault
+        self.info, self.abilities = sqlite.info, sqlite.abilities
+
+    def render(self, plan):
+        return self._sqlite.render(plan)
+
+    def run(self, plan):
+        return [
+            Observation(Outcome.ROWS, self._fault(step.node, answer.rows))
+            if step.node.kind == "select" and answer.succeeded
+            else answer
+            for step, answer in zip(plan.steps, self._sqlite.run(plan), strict=True)
+        ]
+
+
+def column(name):
+    return Node("column", "int", name)
+
+
+def shrunk(query, fault):
+    table = node("create_table", "t", node("definitions", node("definition", "a")))
+    rows = node("values", *(node("row", literal(number)) for number in (5, 7)))
+    trace = Trace(
+        "relational", "sqlite", (table,), (node("insert", "t", node("names", column("a")), rows), query)
+    )
+    with open_bench("sqlite", "sqlite") as sides:
+        return shrink(Bench(sides.reference, Faulty(sides.reference, fault)), trace, find_contract("queries"))
+
+
+def kinds(node):
+    return {part.kind for part in walk(node)}
+
+
+def test_a_join_is_not_given_a_constant_condition():
+    def fault(query, rows):
+        tests = [part for part in walk(query) if part.kind == "on"]
+        return [] if any("is" in kinds(test) or "column" not in kinds(test) for test in tests) else rows
+
+    x, y = (node("source", alias, node("table", "t")) for alias in "xy")
+    join = node("left_join", y, node("on", condition("is", column("x.a"), column("y.a"))))
+    trial = shrunk(node("select", node("columns", column("x.a")), node("from", x, join)), fault)
+    assert "is" in kinds(trial.plan.trace.nodes[-1])
+
+
+def test_a_wrong_total_does_not_become_the_missing_row_of_an_empty_table():
+    def fault(query, rows):
+        if "sum" not in kinds(query):
+            return rows
+        return [(total + (total > 10),) for (total,) in rows if total is not None]
+
+    total = Node("sum", "int", None, (column("a"),))
+    trial = shrunk(node("select", node("columns", total), node("from", node("table", "t"))), fault)
+    assert trial.shown.kind is Kind.VALUE_DRIFT
