@@ -37,6 +37,10 @@ def _is_summary(asked: Node) -> bool:
     return query.kind == "select" and summarises(query)
 
 
+def _clauses(query: Node) -> list[str]:
+    return [part.kind for part in walk(query) if not part.type]
+
+
 def _nulls(mismatch: Mismatch) -> tuple[bool, ...]:
     return (pattern_of(mismatch) or ())[:2]
 
@@ -54,4 +58,4 @@ def has_slipped(before: Plan, was: Mismatch, after: Plan, now: Mismatch) -> bool
         return (
             was.kind is Kind.VALUE_DRIFT and not any(_joining_selects(after)) and _nulls(was) != _nulls(now)
         )
-    return old == new
+    return _clauses(old) == _clauses(new)
