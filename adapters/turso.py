@@ -13,7 +13,9 @@ class Turso(PublishedEngine):
     rules = (
         *DECLINED,
         (None, r"JOIN requires an equality condition|No columns found to NATURAL join on"),
-        (None, r"type mismatch in CHECK constraint"),  # Its STRICT tables check types when they are declared.
+        # Its STRICT tables check the types in a CHECK when they are declared.
+        (None, r"(type mismatch|cannot determine type of expression) in CHECK"),
+        (ErrorClass.DATA, r"labels must be TEXT"),
         # A trigger's RAISE arrives as its bare text, and 0.3 has no classes of exception.
         (ErrorClass.CONSTRAINT, r"Error: (refused$|Constraint: )"),
         (ErrorClass.INVALID, r"Error: ParseError: (?!.*(JSON|overflow|ESCAPE))(?!no such (function|module))"),

@@ -29,20 +29,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", nargs="?", default="turso@0.8.4")
     parser.add_argument("--seconds", default="1800")
+    parser.add_argument(
+        "--of", nargs=argparse.REMAINDER, metavar="ARG", help="another Python command instead"
+    )
     options = parser.parse_args()
     samples = []
     with tempfile.TemporaryDirectory() as folder:
         arguments = ["--target", options.target, "--seconds", options.seconds, "--out", folder]
-        hunt = subprocess.Popen(
-            [sys.executable, "-m", "counterfarm.cli", "hunt", *arguments], stdout=subprocess.DEVNULL
-        )
+        command = options.of or ["-m", "counterfarm.cli", "hunt", *arguments]
+        hunt = subprocess.Popen([sys.executable, *command], stdout=None if options.of else subprocess.DEVNULL)
         while hunt.poll() is None:
             samples.append(megabytes(psutil.Process(hunt.pid)))
             time.sleep(1)
     third = len(samples) // 3
     thirds = [median(samples[start : start + third]) for start in (0, third, 2 * third)]
     shown = ", ".join(f"{it:.0f}" for it in thirds)
-    print(f"{options.target}: peak {max(samples):.0f} MB; by thirds {shown} MB")
+    print(f"peak {max(samples):.0f} MB; by thirds {shown} MB")
     sys.exit(max(samples) > MOST_MEGABYTES or thirds[2] > MOST_GROWTH * thirds[1])
 
 

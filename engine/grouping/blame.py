@@ -18,7 +18,7 @@ from ..tree import SCALARS, Node, literal, paths, put, value_of, walk
 from ..value_classes import value_classes
 from .isolation import is_scalar, lone_expression
 from .manner import is_wrong_data, pattern_of
-from .skeleton import FEATURES, exact_forms, feature_of, history, skeleton
+from .skeleton import FEATURES, exact_forms, feature_of, has_transaction, history, skeleton
 from .staging import staged
 
 # All of these come down to comparing two values.
@@ -202,19 +202,27 @@ def _refusal(trial: Trial) -> Blame | None:
     out_of_turn = ErrorClass.TRANSACTION in (mismatch.expected.error, mismatch.actual.error)
     steps = zip(trial.plan.steps[: mismatch.step], trial.expected, trial.actual, strict=False)
     failed = [step for step, expected, actual in steps if expected.error and actual.error and not step.probe]
-    if not failed or not (out_of_turn or (mismatch.probe and failed[-1].index == mismatch.index)):
+    if not failed:
         return None
-    node = failed[-1].node
-    verb = node.kind.partition("_or_")[0]
+    at_once = bool(mismatch.probe) and failed[-1].index == mismatch.index
     if out_of_turn:
         rolled_back = bool(mismatch.actual.error) != (trial.plan.steps[mismatch.step].node.kind == "begin")
-    else:
+    elif at_once and failed[0].writes:
         rolled_back = len(mismatch.actual.rows) < len(mismatch.expected.rows)
+    elif has_transaction(trial.plan.trace) and not failed[0].writes:
+        rolled_back = True  # Nothing else that a failed read may do could show later.
+    else:
+        return None
+    node = failed[0].node
     if not rolled_back:
-        return Blame(Culprit.REFUSAL, (verb,))
-    # Where a rollback was asked for, the fault is in which failures count.
-    asked = (node.kind, *(it.kind for it in node.children if it.kind == "do_update"))
-    return Blame(Culprit.REFUSAL, asked if node.kind.endswith("rollback") else (verb,), ("rolled back",))
+        return Blame(Culprit.REFUSAL, (node.kind.partition("_or_")[0],))
+    # The fault is in which failures end a transaction, whatever statement meets them.
+    if node.kind.endswith("rollback"):
+        names = ("OR ROLLBACK", *["ON CONFLICT DO UPDATE"] * bool(node.child("do_update")))
+    else:
+        refused = trial.expected[trial.plan.steps.index(failed[0])].error == ErrorClass.CONSTRAINT
+        names = ("a broken constraint",) * refused
+    return Blame(Culprit.REFUSAL, names, ("rolled back",))
 
 
 def _collates_a_result(trace: Trace, features: list[str]) -> bool:

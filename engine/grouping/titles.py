@@ -204,9 +204,11 @@ def _history_title(trial: Trial) -> str:
 def _plain_title(trial: Trial, blame: Blame) -> str:
     trace, mismatch = trial.plan.trace, trial.shown
     if blame.culprit is Culprit.REFUSAL:
+        if blame.oddities:
+            setting = f" with {_listed(blame.names)}" if blame.names else ""
+            return f"a failed statement{setting} rolls back the transaction"
         harm = "leaves the table changed" if mismatch.probe else "leaves the transaction open"
-        statement = " with ".join("SELECT" if name == "select" else spoken(name) for name in blame.names)
-        return f"a failed {statement} {'rolls back the transaction' if blame.oddities else harm}"
+        return f"a failed {spoken(blame.names[0])} {harm}"
     if blame.culprit is Culprit.HISTORY:
         return _history_title(trial)
     expression = lone_expression(trace)

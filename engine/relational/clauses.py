@@ -157,8 +157,8 @@ QUERIES = [
     option("full_join", "outer join", "FULL JOIN {0} {1}", simpler=("join", "left_join", "right_join")),
     option("cross_join", "join", "CROSS JOIN {0}"),
     # Postgres binds a comma more loosely than JOIN.
-    option("comma_join", "join", ", {0}", **ALONE),
-    option("natural_join", "using", "NATURAL JOIN {0}", **ALONE),
+    option("comma_join", "join", ", {0}", simpler=("cross_join",), **ALONE),
+    option("natural_join", "using", "NATURAL JOIN {0}", simpler=("cross_join",), **ALONE),
     part("on", "join", "ON {0}"),
     part("using", "using", "USING ({v})"),
     option("where", "where", "WHERE {0}"),

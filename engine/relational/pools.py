@@ -14,7 +14,8 @@ EDGE_INTEGERS = (63, 64, 255, 2**31 - 1, 2**31, -(2**31), 2**32, 2**53, 2**53 + 
 EXTREMES = (INT64_MAX, INT64_MIN) * 3
 # Halves and quarters add up exactly in any order.
 SMALL_REALS = (0.0, 1.0, 2.0, -1.0, 0.5, 1.5, 2.5, -0.5, -1.5, -2.5, 0.25, 3.0, 100.0)
-EDGE_REALS = (0.1, -0.0, 1e-7, 2.0**53, 2.0**63, -(2.0**63), 1e100, 1e308, float("inf"))
+# Not -0.0: SQLite's releases differ on whether an INTEGER column makes 0 of it.
+EDGE_REALS = (0.1, 1e-7, 2.0**53, 2.0**63, -(2.0**63), 1e100, 1e308, float("inf"))
 
 # A trace's alphabet has a letter and a few of these classes. The last three take 2, 3 and 4 bytes of UTF-8.
 CHARACTER_CLASSES = (

@@ -1,11 +1,12 @@
 """Draws aggregates and window functions, so that none depends on the order of its rows."""
 
+from collections.abc import Iterator
+
 from ..tree import Node
 from .construct import Role
 from .draft import Draft
 from .expressions import applied, draw_form, sort_term
 from .scope import Scope, Term
-from .soundness import own_parts
 from .table import CONSTRUCTS
 
 DIRECTIONS = ("ascending",) * 4 + ("descending",) * 3 + ("nulls_last", "descending_nulls_first")
@@ -41,11 +42,18 @@ def _summary(draft: Draft, role: Role, scope: Scope, type: str) -> tuple[Term, b
     return Term(node, exact), exact or not picks
 
 
+def _surely_read(node: Node) -> Iterator[Node]:
+    """Its parts, less its subqueries and what SQLite's parser may fold away."""
+    yield node
+    for child in node.children if node.kind not in ("select", "and", "or", "in_nothing") else ():
+        yield from _surely_read(child)
+
+
 def aggregate(draft: Draft, own: Scope, visible: Scope, type: str) -> tuple[Term, bool] | None:
     """A call that names no column of its own query, and an outer one, would belong to the outer query."""
     drawn = _summary(draft, Role.AGGREGATE, visible, type) if draft.roll() < 0.4 else None
     if drawn and drawn[0].node.children:
-        named_directly = set(own_parts(drawn[0].node.children[0]))
+        named_directly = set(_surely_read(drawn[0].node.children[0]))
         if visible.terms is own.terms or any(
             term.node in named_directly for term in own.terms if term.declared
         ):

@@ -118,6 +118,12 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
                 yield place.replaced(replace(node, kind=plain, children=node.children[:-1]))
         elif node.kind in ("in_query", "not_in_query", "scalar_query") and node.child("select"):
             yield place.replaced(_as_exists(node.children[-1]))
+        elif node.type == "bool" and (value := node.child("scalar_query")) and value.child("select"):
+            yield place.replaced(_as_exists(value.children[0]))
+        elif node.kind == "select" and (having := node.child("having")):
+            # The test of a group becomes its only output.
+            rest = (it for it in node.children if it.kind in ("from", "where", "group_by"))
+            yield place.replaced(node.with_children((Node("columns", "", None, having.children), *rest)))
         elif node.kind.endswith("_filter"):
             plain = replace(node, kind=node.kind.removesuffix("_filter"))
             operands = (it for it in node.children if fits(trace, node.children[0], it))
