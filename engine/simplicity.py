@@ -4,12 +4,14 @@ from functools import cache
 
 import msgspec
 
+from .relational.draft import ALIASES
 from .relational.table import CONSTRUCTS
 from .trace import Trace
 from .tree import Node, walk
 
 # A constant is simpler than a column, and a column than anything computed.
 _CONSTANT_RANK = {"integer": 0, "null": 1, "text": 2, "real": 3, "boolean": 4, "blob": 5}
+_ALIAS_RANK: dict[object, int] = {alias: rank for rank, alias in enumerate(ALIASES)}
 _NUMBERS = ("integer", "real")
 _LEAF_WEIGHT = len(_CONSTANT_RANK) * 1000
 
@@ -22,6 +24,8 @@ def _demand(kind: str) -> int:
 
 
 def _weight(node: Node) -> int:
+    if node.kind == "source":
+        return _LEAF_WEIGHT + _ALIAS_RANK.get(node.value, len(ALIASES))
     if node.kind not in _CONSTANT_RANK:
         return _LEAF_WEIGHT + (len(str(node.value)) if node.kind == "verbatim" else _demand(node.kind))
     value = node.value

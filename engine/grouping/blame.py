@@ -17,7 +17,8 @@ from ..trace import Trace
 from ..tree import SCALARS, Node, literal, paths, put, value_of, walk
 from ..value_classes import value_classes
 from .isolation import is_scalar, lone_expression
-from .manner import is_wrong_data, pattern_of
+from .manner import differs_in_type_alone, is_wrong_data, pattern_of
+from .restating import with_copy_to_read
 from .skeleton import FEATURES, exact_forms, feature_of, has_transaction, history, skeleton
 from .staging import staged
 
@@ -56,6 +57,7 @@ class Culprit(StrEnum):
     OPERATOR = "operator"
     CONVERSION = "conversion"  # Of an operand to the type that its operator wants.
     REFUSAL = "refusal"  # A statement failed on both sides and still left them different.
+    REREADING = "rereading"  # A write's subquery sees the rows that the write has already changed.
     FEATURES = "features"
     HISTORY = "history"  # Plain writes, in a certain order.
 
@@ -225,6 +227,12 @@ def _refusal(trial: Trial) -> Blame | None:
     return Blame(Culprit.REFUSAL, names, ("rolled back",))
 
 
+def _rereads(lab: Lab, trace: Trace) -> bool:
+    copied = with_copy_to_read(trace)
+    cured = copied and lab.run(copied)
+    return bool(cured and not cured.mismatch and all(answer.succeeded for answer in cured.actual))
+
+
 def _collates_a_result(trace: Trace, features: list[str]) -> bool:
     """Whether a collated value must pass through a function, wherever the result is then compared."""
     parts = (part for root in trace.nodes for part in walk(root) if is_scalar(part))
@@ -259,6 +267,8 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
         )
     if refusal := _refusal(trial):
         return refusal
+    if _rereads(lab, trace):
+        return Blame(Culprit.REREADING, (history(trace)[-1],))
     expression = lone_expression(trace)
     kinds = {expression.kind} if expression else {part.kind for root in trace.nodes for part in walk(root)}
     if trace.semantics in ("sqlite", "portable") and (comparison := _comparison(lab, trace, kinds)):
@@ -267,6 +277,8 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
         return Blame(Culprit.FEATURES, (features[0], "of a function's result"))
     if expression:
         return _expression_blame(lab, trial, expression)
+    if features and differs_in_type_alone(mismatch):
+        return Blame(Culprit.FEATURES, (features[0], "the type of a number"))
     if features:
         return _feature_blame(trace, features)
     asked = trial.plan.steps[mismatch.step].node

@@ -47,7 +47,7 @@ def identify(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fin
     essentials = (*constructs, *classes)
     blame = blame_of(Lab(bench, contract), trial)
     form = [name for name in essentials if name not in _PLAIN and name not in FRAME - SCALARS - {"where"}]
-    if blame.culprit is Culprit.FEATURES and not lone_expression(trace):
+    if blame.culprit in (Culprit.FEATURES, Culprit.REREADING) and not lone_expression(trace):
         form = [name for name in form if not _is_incidental(name)]
     identity = short_hash([engine, blame])
     variant = short_hash([engine, blame, form, symptom_of(trial.shown)])

@@ -33,6 +33,12 @@ def differing_cell(mismatch: Mismatch) -> tuple[Any, Any] | None:
     return next((pair for pair in cells if len(set(row_keys([pair[:1], pair[1:]], Comparison()))) > 1), None)
 
 
+def differs_in_type_alone(mismatch: Mismatch) -> bool:
+    """As 1 does from 1.0."""
+    expected, actual = (Counter(map(tuple, side.rows)) for side in (mismatch.expected, mismatch.actual))
+    return mismatch.kind in (Kind.VALUE_DRIFT, Kind.STATE_DIVERGENCE) and expected == actual
+
+
 def pattern_of(mismatch: Mismatch) -> tuple[bool, ...] | None:
     """Which side is NULL, and whether the types differ. An operand that changes this shows another bug."""
     cell = differing_cell(mismatch)

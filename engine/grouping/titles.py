@@ -209,6 +209,8 @@ def _plain_title(trial: Trial, blame: Blame) -> str:
             return f"a failed statement{setting} rolls back the transaction"
         harm = "leaves the table changed" if mismatch.probe else "leaves the transaction open"
         return f"a failed {spoken(blame.names[0])} {harm}"
+    if blame.culprit is Culprit.REREADING:
+        return f"{spoken(blame.names[0])} with a subquery of its own table {_effect(mismatch)}"
     if blame.culprit is Culprit.HISTORY:
         return _history_title(trial)
     expression = lone_expression(trace)

@@ -11,7 +11,7 @@ from ..construct import Role
 from ..queries import STAR
 from ..soundness import outputs_of, sources_of
 from ..table import with_role
-from .places import places, swapped, without
+from .places import places, without
 
 
 def _as_queries(write: Node) -> Iterator[Node]:
@@ -97,8 +97,26 @@ def unnest_joins(trace: Trace) -> Iterator[Trace]:
                 )
 
 
+def _with_own_aliases(query: Node, suffix: object) -> Node:
+    """A query that is flattened later must not bring an alias that its new neighbours have."""
+
+    def change(part: Node) -> Node:
+        owner, dot, name = str(part.value).partition(".")
+        renames = part.kind == "source" or (part.kind == "column" and dot)
+        return replace(part, value=f"{owner}{suffix}{dot}{name}") if renames else part
+
+    return rewrite(query, change)
+
+
 def _inlined(node: Node, reference: Node, query: Node) -> Node:
-    return rewrite(node, lambda part: Node("derived", "", None, (query,)) if part == reference else part)
+    derived = Node("derived", "", None, (query,))
+
+    def change(part: Node) -> Node:
+        if part.kind == "source" and part.children[0] is derived:
+            return part.with_children((_with_own_aliases(derived, part.value),))
+        return derived if part == reference else part
+
+    return rewrite(node, change)
 
 
 def inline_views(trace: Trace) -> Iterator[Trace]:
@@ -108,7 +126,7 @@ def inline_views(trace: Trace) -> Iterator[Trace]:
         if node.kind == "create_view":
             reference = Node("view", "", node.value)
             rest = place.trace.with_node(place.index, None)
-            yield swapped(rest, reference, Node("derived", "", None, node.children))
+            yield rest.with_nodes(_inlined(root, reference, node.children[0]) for root in rest.nodes)
         elif node.kind == "select" and (common := node.child("with") or node.child("with_recursive")):
             body = node.with_children(node.children[1:])
             for table in reversed(common.children):

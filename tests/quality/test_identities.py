@@ -1,0 +1,73 @@
+"""Witnesses of one bug in SQLite 3.41 that share no feature, and still get one identity."""
+
+import pytest
+
+from counterfarm.engine.catalog import find_contract
+from counterfarm.engine.grouping.restating import insert_of
+from counterfarm.engine.relational.live_queries import condition, node
+from counterfarm.engine.relational.simplifying.queries import flatten_derived, inline_views
+from counterfarm.engine.trace import Trace
+from counterfarm.engine.tree import Node, literal, walk
+from counterfarm.engine.witness import minimize
+from counterfarm.hunting.sides import open_bench
+
+TABLE = node("table", "t")
+
+
+def column(name):
+    return Node("column", "int", name)
+
+
+def select(output, source, *clauses):
+    return node("select", node("columns", output), node("from", source), *clauses)
+
+
+def trace(definitions, rows, *operations):
+    table = node("create_table", "t", node("definitions", *definitions))
+    names = [definition.value for definition in definitions][: len(rows[0])]
+    inserts = insert_of("t", names, [[literal(value) for value in row] for row in rows])
+    return Trace("relational", "sqlite", (table,), (*inserts, *operations), 1)
+
+
+@pytest.fixture(scope="module")
+def fingerprint():
+    with open_bench("sqlite", "sqlite@3.41.0.0") as bench:
+        yield lambda trace: minimize(bench, trace, find_contract("queries")).fingerprint
+
+
+def test_a_write_that_rereads_its_table_is_one_finding_whatever_its_subquery(fingerprint):
+    def update(test):
+        change = node("update", "t", node("set", node("assign", "b", literal(1))), node("where", test))
+        return trace([node("definition", "a"), node("definition", "b")], [(1, 2)] * 3, change)
+
+    def matches(output):
+        test = condition("equal", column("x.b"), column("t.a"))
+        return select(output, node("source", "x", TABLE), node("where", test))
+
+    absent = fingerprint(update(condition("not_exists", matches(literal(0)))))
+    count = Node("count", "int", None, (literal(0),))
+    none = fingerprint(update(condition("in_query", literal(0), matches(count))))
+    assert absent.identity == none.identity
+    assert absent.variant != none.variant
+    assert absent.title == "UPDATE with a subquery of its own table leaves wrong rows in the table"
+
+
+def test_a_number_of_the_wrong_type_is_one_finding_wherever_it_shows(fingerprint):
+    computed = node("definition", "b", node("type_real"), node("generated_virtual", literal(0)))
+    columns = [node("definition", "a"), computed]
+    ordered = select(column("b"), TABLE, node("order_by", node("ascending", column("a"))))
+    stored = node("update", "t", node("set", node("assign", "a", column("b"))))
+    one, other = (fingerprint(trace(columns, [(1,)], last)) for last in (ordered, stored))
+    assert one.identity == other.identity
+
+
+def test_a_view_that_is_joined_to_itself_flattens_to_two_aliases():
+    body = select(node("as", "c1", column("x.a")), node("source", "x", TABLE))
+    x, y = (node("source", alias, node("view", "v1")) for alias in "xy")
+    query = node("select", node("columns", column("y.c1")), node("from", x, node("cross_join", y)))
+    flat = next(
+        inline_views(trace([node("definition", "a")], [(1,)], node("create_view", "v1", body), query))
+    )
+    for _ in range(2):
+        flat = next(flatten_derived(flat))
+    assert len({part.value for part in walk(flat.nodes[-1]) if part.kind == "source"}) == 2
