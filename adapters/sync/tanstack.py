@@ -94,7 +94,7 @@ class TanStackScript(LiveScript):
 
     @classmethod
     def prelude(cls, options: Mapping[str, str], version: tuple[int, ...]) -> str:
-        return _PRELUDE % (" toArray," if version >= _INCLUDES else "")
+        return _PRELUDE % (" toArray, BasicIndex," if version >= _INCLUDES else "")
 
     def constructs(self) -> frozenset[str]:
         return _constructs(self.version)
@@ -112,8 +112,10 @@ class TanStackScript(LiveScript):
         return [*super().closing(), *(f"await db.{name}.cleanup();" for name in self.tables)]
 
     def create_index(self, name: str, table: Table, columns: list[str]) -> str:
+        """The two kinds of index take turns, by the number that ends the name."""
         self._indexes[name] = table.name
-        options = f"{{ name: {js_literal(name)}, indexType: BTreeIndex }}"
+        kind = "BasicIndex" if self.version >= _INCLUDES and name[-1] in "02468" else "BTreeIndex"
+        options = f"{{ name: {js_literal(name)}, indexType: {kind} }}"
         return f"db.{table.name}.createIndex((row) => row.{columns[0]}, {options});"
 
     def drop_index(self, name: str) -> str:

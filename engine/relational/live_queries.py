@@ -93,12 +93,26 @@ class LiveQueries:
         return node("source", alias, table.node) if named else table.node, columns_of(table, alias)
 
     def _derived(self) -> tuple[Node, Columns]:
+        """It has no outer join, whose unmatched columns an engine may tell from those that hold NULL."""
         draft = self._draft
-        source, columns = self._table()
+        source, columns = self._derived() if draft.maybe("derived", 0.1) else self._table()
+        parts, keys = [source], [] if source.child("derived") else columns[:1]
+        if draft.maybe("join", 0.2):
+            other, theirs = self._table()
+            parts.append(node("join", other, node("on", self._link(theirs, columns))))
+            columns, keys = columns + theirs, keys and keys + theirs[:1]
         tests = self._tests(columns, 0.6, 1)
-        window = self._window(columns, columns[:1], tests) if draft.maybe("limit", 0.5) else []
+        kind, clauses = "columns", []
+        number = draft.pick([column for column in columns if column.type == "int"])
+        summary = draft.one_of(tuple(name for name in AGGREGATES if name != "avg"))
+        if summary and draft.maybe("group_by", 0.2):
+            columns, clauses = [number, self._aggregate(summary, columns)], [node("group_by", number)]
+        elif draft.maybe("distinct", 0.1):
+            kind, columns = "distinct", [number, draft.pick(columns)]
+        elif keys and draft.maybe("limit", 0.5):
+            clauses = self._window(columns, keys, tests)
         outputs = [node("as", f"c{at}", column) for at, column in enumerate(columns, 1)]
-        inner = node("select", node("columns", *outputs), node("from", source), *where(tests), *window)
+        inner = node("select", node(kind, *outputs), node("from", *parts), *where(tests), *clauses)
         alias = draft.new_alias()
         seen = [Node("column", column.type, f"{alias}.c{at}") for at, column in enumerate(columns, 1)]
         return node("source", alias, node("derived", inner)), seen
@@ -226,6 +240,12 @@ class LiveQueries:
         terms = (node(draft.one_of(UPWARD + DOWNWARD) or "ascending", output) for output in outputs)
         return [node("order_by", *terms), *self._limits()]
 
+    def _aggregate(self, kind: str, columns: Columns) -> Node:
+        numbers = [column for column in columns if column.type == "int"]
+        operand = self._draft.pick(numbers if kind in ("sum", "avg") else columns)
+        type = "real" if kind == "avg" else operand.type if kind in ("min", "max") else "int"
+        return Node(kind, type, None, () if kind == "count_rows" else (operand,))
+
     def _summary(self) -> Node:
         draft = self._draft
         sources, scopes = self._sources(named=False)
@@ -233,14 +253,8 @@ class LiveQueries:
         groups = (
             draft.random.sample(columns, draft.pick((1, 1, 1, 2))) if draft.maybe("group_by", 0.85) else []
         )
-        numbers = [column for column in columns if column.type == "int"]
-        calls = []
-        for kind in filter(
-            None, (draft.one_of(AGGREGATES) for _ in range(draft.pick((1, 1, 2)) if groups else 1))
-        ):
-            operand = draft.pick(numbers if kind in ("sum", "avg") else columns)
-            type = "real" if kind == "avg" else operand.type if kind in ("min", "max") else "int"
-            calls.append(Node(kind, type, None, () if kind == "count_rows" else (operand,)))
+        kinds = [draft.one_of(AGGREGATES) for _ in range(draft.pick((1, 1, 2)) if groups else 1)]
+        calls = [self._aggregate(kind, columns) for kind in kinds if kind]
         outputs = list(dict.fromkeys([*groups, *calls])) or columns
         clauses = where(self._tests(columns, 0.3, 1))
         if groups:
