@@ -11,7 +11,7 @@ semantics: [sqlite, portable]
 requires: [join, order_by, update, delete]
 generate:
   operations:
-    {query: 30, ask-again: 3, insert: 3, update: 2, delete: 0.7, upsert: 0.7, insert-query: 0.3, index: 2,
+    {query: 26, join: 12, ask-again: 3, insert: 3, update: 2, delete: 0.7, upsert: 0.7, insert-query: 0.3, index: 2,
      view: 1, upkeep: 0.3}
   constructs: [all]
   focus: [join, outer-join, logic, range, update, delete]

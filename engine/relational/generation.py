@@ -24,6 +24,7 @@ OPERATIONS: dict[str, Callable[[Draft], Node | None]] = {
     "write-again": repeating.write_again,
     "lookup": reads.lookup,
     "query": reads.query,
+    "join": reads.join,
     "ask-again": reads.ask_again,
     "projection": reads.projection,
     "selection": reads.selection,

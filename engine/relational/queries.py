@@ -33,6 +33,8 @@ TESTS = ("exists", "not_exists", "in_query", "in_query", "not_in_query")
 ONE_ROW = Node("limit", "", 1)
 STAR = Node("columns", "", None, (Node("star"),))
 WITHOUT_TABLE = 0.06
+# Odds of a further join that leave only the count of sources to end a chain.
+RELENTLESS = 4.0
 
 
 class Query(Struct):
@@ -117,6 +119,19 @@ class Queries:
         columns = Node("distinct" if distinct else "columns", "", None, labelled(outputs.terms))
         node = Node("select", "", None, (columns, sources, *where, *outputs.clauses, *order))
         return Query(node, outputs.terms)
+
+    def chain(self) -> Node:
+        """Many sources and little else, so that no clause hides a row that a planner has joined wrongly."""
+        draft = self._draft
+        sources, own = from_clause(draft, self._tables, self._derive, self.opened, RELENTLESS, varied=True)
+        condition = None
+        if draft.roll() < 0.4:
+            visible = self.opened(own)
+            condition = equality(draft, own, visible) if draft.roll() < 0.4 else predicate(draft, visible, 1)
+        where = (Node("where", "", None, (condition,)),) if condition else ()
+        shown = draft.random.sample(own.values, min(len(own.values), draft.pick((1, 2, 4))))
+        columns = Node("columns", "", None, labelled(shown))
+        return Node("select", "", None, (columns if shown else STAR, sources, *where))
 
     def _one_row(self, types: Sequence[str], outer: Scope) -> Query:
         """A SELECT with no FROM."""

@@ -63,6 +63,11 @@ def query(draft: Draft) -> Node:
     return _remembered(draft, body.with_children((common, *body.children)))
 
 
+def join(draft: Draft) -> Node:
+    draft.begin_statement(draft.pick((3, 3, 4, 4)))
+    return _remembered(draft, Queries(draft).chain())
+
+
 def ask_again(draft: Draft) -> Node | None:
     return draft.pick(draft.asked) if draft.asked else None
 

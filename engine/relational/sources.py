@@ -135,20 +135,31 @@ def _join(
 
 
 def from_clause(
-    draft: Draft, tables: list[Table], derive: Derive | None, opened: Open, joining: float
+    draft: Draft,
+    tables: list[Table],
+    derive: Derive | None,
+    opened: Open,
+    joining: float,
+    *,
+    varied: bool = False,
 ) -> tuple[Node, Scope]:
-    """`opened` gives a scope its subqueries."""
-    first, scope = _source(draft, tables, derive)
+    """`opened` gives a scope its subqueries. If `varied`, no table comes twice until each has come once."""
+    unread = draft.random.sample(tables, len(tables)) if varied else []
+
+    def next_source() -> tuple[Node, Scope]:
+        return _source(draft, [unread.pop()] if unread else tables, derive)
+
+    first, scope = next_source()
     parts = [first]
     while draft.sources_left > 0 and len(parts) <= MOST_JOINS:
         kind = draft.one_of(JOINS)
         # After another join, a shared name may already be ambiguous.
         if not draft.maybe(kind, joining) or (kind == "natural_join" and parts[1:]):
             break
-        source, right = _source(draft, tables, derive)
+        source, right = next_source()
         inner = draft.one_of(CONDITIONAL)
         if inner and draft.sources_left > 0 and kind != "natural_join" and draft.maybe("nested_join", 0.08):
-            other, theirs = _source(draft, tables, derive)
+            other, theirs = next_source()
             pair = (source, _join(draft, inner, other, right, theirs, [], opened))
             source, right = Node("nested_join", "", None, pair), Scope([*right.terms, *theirs.terms])
         parts.append(_join(draft, kind, source, scope, right, parts[1:], opened))
