@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from .bench import Bench, Screen, Trial
 from .contract import Contract
 from .errors import MachineryError
-from .language import Pass, language_named
+from .language import Pass, language_named, plan_of
 from .observation import ErrorClass, Kind, Mismatch, Observation
 from .shrinking import Shrinker
 from .symptom import symptom_of
@@ -69,7 +69,10 @@ class Lab:
         trial = self.run(trace)
         if trial is None or trial.mismatch is None or not accept(trial.mismatch):
             return None
+        premise = language_named(trace.language).premise(trace, trial.mismatch)
         try:
+            if premise and _is_malformed(self.bench.reference.run(plan_of(premise))):
+                return None
             counted = self.bench.passed_by_base(trial, self.contract, self.bench.determined(trial))
         except MachineryError:
             return None

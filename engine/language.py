@@ -63,6 +63,10 @@ class Language(ABC):
         """Whether the trace has one right answer. Shrinking keeps to those that do."""
         return True
 
+    def premise(self, trace: Trace, mismatch: Mismatch) -> Trace | None:
+        """A trace that must be valid on the reference, which has accepted this one without looking."""
+        return None
+
     def has_slipped(self, before: Plan, was: Mismatch, after: Plan, now: Mismatch) -> bool:
         """Whether a step of shrinking seems to have moved from one bug to another."""
         return False

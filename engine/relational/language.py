@@ -79,6 +79,13 @@ class Relational(Language):
     def well_formed(self, trace: Trace) -> bool:
         return soundness.well_formed(trace)
 
+    def premise(self, trace: Trace, mismatch: Mismatch) -> Trace | None:
+        """SQLite checks a view's query only when it is read."""
+        node = trace.nodes[mismatch.index]
+        if node.kind != "create_view" or not mismatch.expected.succeeded:
+            return None
+        return trace.up_to(mismatch.index).with_node(mismatch.index, node.children[0])
+
     def has_slipped(self, before: Plan, was: Mismatch, after: Plan, now: Mismatch) -> bool:
         return slipping.has_slipped(before, was, after, now)
 

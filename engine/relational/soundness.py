@@ -12,6 +12,7 @@ from .construct import Role
 from .table import CONSTRUCTS, with_role
 
 _PICKING = frozenset(name for name, construct in CONSTRUCTS.items() if construct.picks)
+_IMPLICIT_SOURCES: frozenset[object] = frozenset({"new", "old", "excluded"})
 _APPROXIMATE = frozenset(name for name, construct in CONSTRUCTS.items() if construct.approximate)
 
 
@@ -195,6 +196,14 @@ def _upserts_once(node: Node) -> bool:
     return len(keys) == len(values.children)
 
 
+def _sources_exist(parts: list[Node]) -> bool:
+    """SQLite never looks up the names in what a constant has made dead, as in `x.a AND 0`."""
+    owners = {str(part.value).rpartition(".")[0] for part in parts if part.kind == "column"}
+    if parts[0].value or any(part.kind == "from" for part in parts):
+        owners.discard("")
+    return owners <= _IMPLICIT_SOURCES.union(part.value for part in parts if not part.type)
+
+
 def keyed_tables(trace: Trace) -> set[str]:
     return {
         str(table.value)
@@ -209,7 +218,10 @@ def well_formed(trace: Trace) -> bool:
     known = {node.value for node in trace.schema}
     for root in trace.operations:
         known.add(root.value if root.kind == "create_view" else None)
-        for node in walk(root):
+        parts = list(walk(root))
+        if not _sources_exist(parts):
+            return False
+        for node in parts:
             # Only SQLite lets a view read something that is not there yet.
             if root.kind == "create_view" and node.kind in ("table", "view") and node.value not in known:
                 return False

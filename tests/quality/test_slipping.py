@@ -2,7 +2,7 @@
 
 from counterfarm.engine.bench import Bench
 from counterfarm.engine.catalog import find_contract
-from counterfarm.engine.observation import Kind, Observation, Outcome
+from counterfarm.engine.observation import ErrorClass, Kind, Observation, Outcome
 from counterfarm.engine.relational.live_queries import condition, node
 from counterfarm.engine.system import System
 from counterfarm.engine.trace import Trace
@@ -68,3 +68,31 @@ def test_a_wrong_total_does_not_become_the_missing_row_of_an_empty_table():
     total = Node("sum", "int", None, (column("a"),))
     trial = shrunk(node("select", node("columns", total), node("from", node("table", "t"))), fault)
     assert trial.shown.kind is Kind.VALUE_DRIFT
+
+
+def test_a_column_keeps_its_source_though_sqlite_would_not_look_it_up():
+    def fault(query, rows):
+        return [(1,)] if {"and", "column"} <= kinds(query) else rows
+
+    dead = node("where", condition("and", column("x.a"), literal(0)))
+    source = node("from", node("source", "x", node("table", "t")))
+    query = shrunk(node("select", node("columns", literal(3)), source, dead), fault).plan.trace.nodes[-1]
+    assert "table" in kinds(query)
+
+
+def test_a_view_that_the_target_refuses_stays_a_valid_one():
+    class Refusing(Faulty):
+        def run(self, plan):
+            refusal = Observation(Outcome.ERROR, error=ErrorClass.OTHER, message="no views")
+            answers = zip(plan.steps, self._sqlite.run(plan), strict=True)
+            return [refusal if {"create_view", "using"} <= kinds(step.node) else it for step, it in answers]
+
+    x, y = (node("source", alias, node("table", "t")) for alias in "xy")
+    query = node("select", node("columns", literal(0)), node("from", x, node("join", y, node("using", "b"))))
+    table = node("create_table", "t", node("definitions", node("definition", "a"), node("definition", "b")))
+    trace = Trace("relational", "sqlite", (table,), (node("create_view", "v1", query),))
+    with open_bench("sqlite", "sqlite") as sides:
+        bench = Bench(sides.reference, Refusing(sides.reference, None))
+        table, view = shrink(bench, trace, find_contract("queries")).plan.trace.nodes
+    [using] = (part.value for part in walk(view) if part.kind == "using")
+    assert using in {part.value for part in walk(table) if part.kind == "definition"}
