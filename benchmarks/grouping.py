@@ -1,7 +1,7 @@
 """Whether a finding means a bug: how many findings mutants give, and what a second hunt adds to a first.
 
 `mutants` hunts each planted fault alone and five seeded triples, with every contract. `engines` hunts each
-engine twice on separate seeds, the second time knowing the first's findings, and lists them for labelling.
+engine again on separate seeds, knowing what the earlier hunts found, and lists the findings for labelling.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 from counterfarm.adapters.hosts.faults import FAULTS
+from counterfarm.engine.guidance import Snapshot
 from counterfarm.hunting.hunt import LAST_SEED, Haul, Hunt, run_hunt
 from counterfarm.hunting.store import Store
 
@@ -39,22 +40,32 @@ def one_finding_each(options: argparse.Namespace) -> bool:
     return exact == len(mutants)
 
 
-def saturates(target: str, options: argparse.Namespace) -> bool:
-    seconds = options.cpu_seconds or 600
-    first = run_hunt(Hunt(target=target, seeds=range(options.first_seed, LAST_SEED), cpu_seconds=seconds))
-    later_seeds = range(options.first_seed + 10**7, LAST_SEED)
-    second = run_hunt(Hunt(target=target, seeds=later_seeds, cpu_seconds=seconds, snapshot=first.snapshot))
-    known, added = len(first.findings()), len(second.findings().keys() - first.findings().keys())
-    total = second.report.total
+def adds_little(known: Haul, later: Haul) -> bool:
+    before, added = len(known.findings()), len(later.findings().keys() - known.findings().keys())
+    total = later.report.total
     repeats = total.repeat_cpu_seconds / total.cpu_seconds
-    states = len(set().union(*second.report.features.values()) - set().union(*first.report.features.values()))
-    print(f"{target}: {known} findings, then {added} more ({added / known:.0%}) and {states:,} new states,")
-    print(f"  with {repeats:.0%} of the second hunt's CPU time on repeats")
-    first.report.merge(second.report)
-    list_findings(first)
+    states = len(set().union(*later.report.features.values()) - set().union(*known.report.features.values()))
+    print(f"{known.target.label}: {before} findings, then {added} more ({added / before:.0%})")
+    print(f"  and {states:,} new states, with {repeats:.0%} of the CPU time on repeats", flush=True)
+    return added <= MOST_ADDED * before and repeats < MOST_ON_REPEATS
+
+
+def saturates(target: str, options: argparse.Namespace) -> bool:
+    def hunted(number: int, snapshot: Snapshot) -> Haul:
+        seeds = range(options.first_seed + number * 10**7, LAST_SEED)
+        seconds = options.cpu_seconds or 600
+        return run_hunt(Hunt(target=target, seeds=seeds, cpu_seconds=seconds, snapshot=snapshot))
+
+    known, results = hunted(0, Snapshot()), []
+    for number in range(1, options.hunts):
+        later = hunted(number, known.snapshot)
+        results.append(adds_little(known, later))
+        known.report.merge(later.report)
+        known.snapshot = later.snapshot
+    list_findings(known)
     if options.out:
-        Store(options.out / target).save(first.report)
-    return added <= MOST_ADDED * known and repeats < MOST_ON_REPEATS
+        Store(options.out / target).save(known.report)
+    return all(results)
 
 
 def main() -> None:
@@ -62,6 +73,7 @@ def main() -> None:
     parser.add_argument("part", choices=("mutants", "engines"))
     parser.add_argument("targets", nargs="*", default=ENGINES, metavar="SPEC")
     parser.add_argument("--cpu-seconds", type=float, help="for each hunt. Default: 20 a fault, 600 an engine")
+    parser.add_argument("--hunts", type=int, default=2, help="of each engine, one after another")
     parser.add_argument("--first-seed", type=int, default=500_000_000)
     parser.add_argument("--out", type=Path, help="keep the engines' witnesses here")
     options = parser.parse_args()
