@@ -44,6 +44,7 @@ COMPARING = named(
 _SHARED_ROUTINES = {
     **dict.fromkeys(("equality", "range", "is", "between"), "comparison"),
     **dict.fromkeys(("logic", "negation", "truth test"), "truth"),
+    **dict.fromkeys(("like", "glob"), "pattern"),
 }
 _TEXT_SLOTS = frozenset({"text", *TEXT_TYPES, *CONSTANT_TYPES}) - {"place"}
 _TELLING_TEXT = ("text:newline", "text:non-ascii")
