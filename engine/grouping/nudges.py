@@ -113,6 +113,21 @@ def _written_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
                     yield from (everywhere(it, _row_by_row) for it in plainer)
 
 
+def _replaced_by_update(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
+    """To a live query, a row that is put over another is a row that has changed."""
+    columns = {table.value: _columns(table) for table in tables}
+    for index, node in enumerate(trace.nodes if trace.semantics == "live" else ()):
+        if node.kind == "insert_or_replace" and node.value in columns:
+            names, values = node.children
+            row = dict(zip((it.value for it in names.children), values.children[-1].children, strict=False))
+            key, *others = columns[node.value]
+            key_value, *new = (row.get(it.value, Node("null", it.type)) for it in (key, *others))
+            changes = (Node("assign", "", it.value, (value,)) for it, value in zip(others, new, strict=True))
+            where = Node("where", "", None, (Node("equal", "bool", None, (key, key_value)),))
+            update = Node("update", "", node.value, (Node("set", "", None, tuple(changes)), where))
+            yield from [trace.with_node(index, update)] if others else ()
+
+
 def _read_plainly(trace: Trace, tables: list[Node]) -> Iterator[Trace]:
     """One column of one table for the last query, wherever that query stands."""
     asked = (node.children[0] if node.binds else node for node in trace.operations)
@@ -173,6 +188,7 @@ def _nudged(lab: Lab, trial: Trial) -> Iterator[Trace]:
         yield from _written_plainly(trace, tables)
         return
     yield from with_state_inserted(trial.plan, trial.expected)
+    yield from _replaced_by_update(trace, tables)
     yield from _joined_plainly(trace)
     yield from _with_an_empty_part(trace)
     for start in (trace, *with_join_derived(trace)):
