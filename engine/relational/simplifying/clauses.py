@@ -98,6 +98,11 @@ def _as_exists(query: Node) -> Node:
     return Node("exists", "bool", None, (bare,))
 
 
+def _as_transaction(root: Node, savepoint: object) -> Node:
+    plain = {"savepoint": "begin", "release": "commit", "rollback_to": "rollback"}
+    return Node(plain[root.kind]) if root.kind in plain and root.value == savepoint else root
+
+
 def weaken_constructs(trace: Trace) -> Iterator[Trace]:
     """An inner join for an outer one, a plain index for a unique one."""
     for place in places(trace):
@@ -135,5 +140,6 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
             )
         elif node.kind == "savepoint":
             yield place.replaced(Node("begin"))
+            yield trace.with_nodes(_as_transaction(root, node.value) for root in trace.nodes)
         elif node.kind in ("limit", "offset"):
             yield from (place.replaced(replace(node, value=count)) for count in (0, 1) if count != node.value)
