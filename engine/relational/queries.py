@@ -129,9 +129,9 @@ class Queries:
             visible = self.opened(own)
             condition = equality(draft, own, visible) if draft.roll() < 0.4 else predicate(draft, visible, 1)
         where = (Node("where", "", None, (condition,)),) if condition else ()
-        shown = draft.random.sample(own.values, min(len(own.values), draft.pick((1, 2, 4))))
-        columns = Node("columns", "", None, labelled(shown))
-        return Node("select", "", None, (columns if shown else STAR, sources, *where))
+        terms = own.values or own.terms
+        shown = draft.random.sample(terms, min(len(terms), draft.pick((1, 2, 4))))
+        return Node("select", "", None, (Node("columns", "", None, labelled(shown)), sources, *where))
 
     def _one_row(self, types: Sequence[str], outer: Scope) -> Query:
         """A SELECT with no FROM."""
