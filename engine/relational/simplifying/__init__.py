@@ -1,6 +1,6 @@
 """The relational language's shrinking passes, boldest first."""
 
-from .clauses import drop_clauses, drop_matching_outputs, weaken_constructs
+from .clauses import drop_clauses, drop_matching_outputs, plain_index_terms, weaken_constructs
 from .expressions import constants_for_expressions, hoist_operands
 from .names import drop_aliases, drop_labels, first_names
 from .queries import drop_sources, flatten_derived, hoist_queries, inline_views, unnest_joins
@@ -29,6 +29,7 @@ PASSES = (
     merge_tables,
     merge_inserts,
     weaken_constructs,
+    plain_index_terms,
     drop_labels,
     drop_aliases,
     plainer_constants,

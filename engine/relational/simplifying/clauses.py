@@ -98,6 +98,16 @@ def _as_exists(query: Node) -> Node:
     return Node("exists", "bool", None, (bare,))
 
 
+def plain_index_terms(trace: Trace) -> Iterator[Trace]:
+    """Any column that the table is given values for, in place of an indexed expression."""
+    for place in places(trace):
+        if place.node.kind == "index_expression":
+            table = place.root.children[0].value
+            lists = (root.child("names") for root in trace.operations if root.value == table)
+            columns = dict.fromkeys(column for names in lists if names for column in names.children)
+            yield from map(place.replaced, columns)
+
+
 def _as_transaction(root: Node, savepoint: object) -> Node:
     plain = {"savepoint": "begin", "release": "commit", "rollback_to": "rollback"}
     return Node(plain[root.kind]) if root.kind in plain and root.value == savepoint else root
