@@ -16,10 +16,10 @@ from ..symptom import cause_in_message
 from ..trace import Trace
 from ..tree import SCALARS, Node, literal, paths, put, value_of, walk
 from ..value_classes import value_classes
+from .copies import with_copies_to_join, with_copy_to_read
 from .isolation import is_scalar, lone_expression
 from .manner import differs_in_type_alone, is_wrong_data, pattern_of
-from .restating import with_copy_to_read
-from .skeleton import FEATURES, exact_forms, feature_of, has_transaction, history, skeleton
+from .skeleton import FEATURES, exact_forms, feature_of, features_of, has_transaction, history, skeleton
 from .staging import staged
 
 # All of these come down to comparing two values.
@@ -59,6 +59,7 @@ class Culprit(StrEnum):
     CONVERSION = "conversion"  # Of an operand to the type that its operator wants.
     REFUSAL = "refusal"  # A statement failed on both sides and still left them different.
     REREADING = "rereading"  # A write's subquery sees the rows that the write has already changed.
+    SELF_JOIN = "self-join"  # One write reaches both sides of a live query's join.
     FEATURES = "features"
     HISTORY = "history"  # Plain writes, in a certain order.
 
@@ -228,9 +229,8 @@ def _refusal(trial: Trial) -> Blame | None:
     return Blame(Culprit.REFUSAL, names, ("rolled back",))
 
 
-def _rereads(lab: Lab, trace: Trace) -> bool:
-    copied = with_copy_to_read(trace)
-    cured = copied and lab.run(copied)
+def _cures(lab: Lab, changed: Trace | None) -> bool:
+    cured = changed and lab.run(changed)
     return bool(cured and not cured.mismatch and all(answer.succeeded for answer in cured.actual))
 
 
@@ -268,8 +268,10 @@ def blame_of(lab: Lab, trial: Trial) -> Blame:
         )
     if refusal := _refusal(trial):
         return refusal
-    if _rereads(lab, trace):
+    if _cures(lab, with_copy_to_read(trace)):
         return Blame(Culprit.REREADING, (history(trace)[-1],))
+    if FEATURES["join"] in features_of(trace) and _cures(lab, with_copies_to_join(trace)):
+        return Blame(Culprit.SELF_JOIN, ())
     expression = lone_expression(trace)
     kinds = {expression.kind} if expression else {part.kind for root in trace.nodes for part in walk(root)}
     if trace.semantics in ("sqlite", "portable") and (comparison := _comparison(lab, trace, kinds)):

@@ -19,6 +19,7 @@ from .titles import title_of
 
 # Shrinking ends on these wherever a value does not matter.
 _PLAIN = frozenset({"integer", "integer:zero", "boolean"})
+_STRUCTURAL = (Culprit.FEATURES, Culprit.REREADING, Culprit.SELF_JOIN)
 
 
 def _is_incidental(name: str) -> bool:
@@ -47,7 +48,7 @@ def identify(bench: Bench, trial: Trial, contract: Contract) -> tuple[Trial, Fin
     essentials = (*constructs, *classes)
     blame = blame_of(Lab(bench, contract), trial)
     form = [name for name in essentials if name not in _PLAIN and name not in FRAME - SCALARS - {"where"}]
-    if blame.culprit in (Culprit.FEATURES, Culprit.REREADING) and not lone_expression(trace):
+    if blame.culprit in _STRUCTURAL and not lone_expression(trace):
         form = [name for name in form if not _is_incidental(name)]
     identity = short_hash([engine, blame])
     variant = short_hash([engine, blame, form, symptom_of(trial.shown)])

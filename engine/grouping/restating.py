@@ -102,19 +102,6 @@ def with_state_inserted(plan: Plan, expected: list[Observation]) -> Iterator[Tra
     yield replace(trace, schema=tuple(schema), operations=(*inserts, *kept, trace.operations[-1]))
 
 
-def with_copy_to_read(trace: Trace) -> Trace | None:
-    """The last write, reading a copy where it read its own table. None unless plain INSERTs filled that."""
-    *earlier, write = trace.operations or trace.schema
-    own, copy = (Node("table", "", name) for name in (write.value, "copy"))
-    if own not in walk(write) or any(node.kind != "insert" for node in earlier):
-        return None
-    table, *inserts = (
-        replace(root, value=copy.value) for root in trace.nodes[:-1] if root.value == own.value
-    )
-    reading = rewrite(write, lambda part: copy if part == own else part)
-    return replace(trace, schema=(*trace.schema, table), operations=(*earlier, *inserts, reading))
-
-
 def _inner_tables(trace: Trace) -> Iterator[tuple[Node, Node, tuple[Node, ...]]]:
     """Each derived table, view and common table: how it is named, its query, and the WITH clause."""
     last = trace.nodes[-1]

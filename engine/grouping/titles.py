@@ -211,6 +211,8 @@ def _plain_title(trial: Trial, blame: Blame) -> str:
         return f"a failed {spoken(blame.names[0])} {harm}"
     if blame.culprit is Culprit.REREADING:
         return f"{spoken(blame.names[0])} with a subquery of its own table {_effect(mismatch)}"
+    if blame.culprit is Culprit.SELF_JOIN:
+        return f"a live query that joins a table to itself {_effect(mismatch)}"
     if blame.culprit is Culprit.HISTORY:
         return _history_title(trial)
     expression = lone_expression(trace)
