@@ -68,7 +68,9 @@ def test_each_step_is_strictly_simpler_and_little_is_left(wanted, semantics):
     best = shrinker.shrink(RELATIONAL.passes(QUERIES))
     assert all(trace_key(later) < trace_key(earlier) for earlier, later in pairwise(accepted))
     assert not shrinker.exhausted
-    assert (len(best.schema), len(best.operations)) == (0, 1)
+    assert len(best.operations) == 1
+    # OFFSET needs a total order, and an order by a table's key needs the table.
+    assert len(best.schema) <= (1 if wanted == "offset" else 0)
     assert len(list(walk(best.operations[0]))) <= 20
 
 
