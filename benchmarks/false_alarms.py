@@ -16,7 +16,7 @@ TRACES = {"sqlite?scan=reversed&automatic_index=off": 100_000, "postgres": 20_00
 
 
 def agrees(target: str, reference: str, seeds: range, jobs: int, out: Path) -> bool:
-    haul = run_hunt(Hunt(target=target, reference=reference, seeds=seeds, jobs=jobs, guidance=False))
+    haul = run_hunt(Hunt(target=target, reference=reference, seeds=seeds, jobs=jobs))
     total = haul.report.total
     success = total.succeeded / max(1, total.operations)
     print(

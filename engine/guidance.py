@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from random import Random
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from .bundle import Bundle
 from .contract import Contract
 from .language import Palette
-from .nestings import constructs_of
+from .nestings import MetNestings, constructs_of
 from .report import Report
 from .suspects import Suspect, suspect_of
 
@@ -31,8 +32,9 @@ MOST_SHAPES = 5000
 OFTEN = 10  # The sightings that a bug known from elsewhere is taken to have had.
 # A table needs its key and its types, so no trace can steer around these.
 INDISPENSABLE = frozenset({"primary_key", "type_integer", "type_real", "type_text"})
-# Common constructs hold most bugs, so the other traces keep to the generator's own weights.
-FAVOURED_SHARE = 0.25
+# Common constructs hold most bugs, so few traces explore once new states have become scarce.
+LEAST_EXPLORING, MOST_EXPLORING = 0.15, 0.6
+PLENTY = 100  # New states a trace.
 NEAR_SHARE = 0.2
 FAVOURED = 30
 
@@ -43,6 +45,11 @@ class Yield(Struct, frozen=True):
     news: float = 0.0
     findings: float = 0.0
     traces: float = 0.0
+
+    @property
+    def exploring_share(self) -> float:
+        plenty = min(1, self.news / (1 + self.traces) / PLENTY)
+        return LEAST_EXPLORING + plenty * (MOST_EXPLORING - LEAST_EXPLORING)
 
 
 class Snapshot(Struct, frozen=True):
@@ -56,6 +63,7 @@ class Snapshot(Struct, frozen=True):
     shapes: dict[str, str] = {}
     yields: dict[str, Yield] = {}
     companions: dict[str, dict[str, int]] = {}  # How many nestings each construct has been part of.
+    met: bytes = b""
     seen: dict[str, frozenset[str]] = {}
 
     def for_search(self) -> "Snapshot":
@@ -83,17 +91,17 @@ class Snapshot(Struct, frozen=True):
         return replace(palette, avoid=frozenset(avoid))
 
     def favouring(self, palette: Palette, contract: Contract, random: Random) -> Palette:
-        """Some traces lean toward the constructs of a rare bug, and some toward those in few nestings."""
+        """Some traces lean toward the constructs of a rare bug, and some explore nestings not yet met."""
         roll = random.random()
         if roll < NEAR_SHARE:
             return replace(palette, favour=self._near_a_rare_bug(random) - palette.avoid)
-        met = self.companions.get(contract.name, {})
+        counts = self.companions.get(contract.name, {})
         # A small grammar is soon covered without help.
-        if len(met) < 2 * FAVOURED or roll > NEAR_SHARE + FAVOURED_SHARE:
+        if len(counts) < 2 * FAVOURED or roll > NEAR_SHARE + self.yields[contract.name].exploring_share:
             return palette
-        names = sorted(met.keys() - palette.avoid)
-        chosen = random.choices(names, [1 / met[name] for name in names], k=FAVOURED) if names else ()
-        return replace(palette, favour=frozenset(chosen), deep=True)
+        names = sorted(counts.keys() - palette.avoid)
+        chosen = random.choices(names, [1 / counts[name] for name in names], k=FAVOURED) if names else ()
+        return replace(palette, favour=frozenset(chosen), met=self.met)
 
     def _near_a_rare_bug(self, random: Random) -> frozenset[str]:
         """Bugs come in clusters. One that is favoured soon becomes common, and then others get a turn."""
@@ -128,14 +136,17 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
             suspects[variant] = replace(suspects[variant], sightings=suspects[variant].sightings + count)
 
     seen, yields, companions = dict(snapshot.seen), dict(snapshot.yields), dict(snapshot.companions)
+    met = MetNestings(snapshot.met)
     for name, tally in report.tallies.items():
         before = seen.get(name, frozenset())
         fresh = report.features.get(name, set()) - before
         if len(before) >= MOST_STATES:
             fresh = set()
         seen[name] = before | fresh if fresh else before
-        if met := Counter(construct for feature in fresh for construct in constructs_of(feature)):
-            companions[name] = dict(met + Counter(companions.get(name, {})))
+        if nestings := list(filter(None, map(constructs_of, fresh))):
+            companions[name] = dict(Counter(chain(*nestings)) + Counter(companions.get(name, {})))
+        for inner, outer in nestings:
+            met.add(inner, outer)
         past, fade = yields.get(name, Yield()), 0.5 ** (tally.traces / YIELD_HALF_LIFE)
         news = len(fresh) + STATES_PER_FINDING * new_findings[name]
         yields[name] = Yield(
@@ -156,5 +167,6 @@ def advance(snapshot: Snapshot, report: Report) -> Snapshot:
         shapes=shapes,
         yields=yields,
         companions=companions,
+        met=bytes(met) if companions else b"",
         seen=seen,
     )

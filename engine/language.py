@@ -36,7 +36,8 @@ class Palette(Struct, frozen=True):
     constructs: frozenset[str]
     avoid: frozenset[str] = frozenset()
     favour: frozenset[str] = frozenset()
-    deep: bool = False  # Expressions are as deep as the contract allows, so that constructs are seen nested.
+    # Given the nestings met so far, a trace explores: its expressions are deep, and aim at the others.
+    met: bytes | None = None
 
 
 class Language(ABC):

@@ -9,6 +9,7 @@ from random import Random
 from typing import TypeVar
 
 from ..language import Palette
+from ..nestings import MetNestings
 from ..tree import Node
 from .pools import Pools
 from .relations import Table, View
@@ -52,8 +53,8 @@ class Draft:
         self.random = random
         self.roll = random.random
         self.portable = palette.semantics != "sqlite"
-        self.deep = palette.deep
-        self.nesting = 0.8 if palette.deep else 0.4  # How often an operand is itself computed.
+        self.met = None if palette.met is None else MetNestings(palette.met)  # Set in a trace that explores.
+        self.nesting = 0.8 if self.met else 0.4  # How often an operand is itself computed.
         edges = self.roll() < settings.edges
         self.odds = self._draw_odds(palette, edges)
         collated = self.odds.get("column_nocase", 0) >= 1
@@ -64,7 +65,7 @@ class Draft:
         )
         self.types = self._draw_types(palette)
         mixing = 0 if self.portable else settings.mixing
-        self.mixing = self.pick((0, 0, mixing / 3, mixing))
+        self.mixing = mixing / 3 if self.met else self.pick((0, 0, mixing / 3, mixing))
         self.nulls = self.pick((0.03, 0.12, 0.12, 0.3))
         self.strictness = self.pick((0.08, 0.15, 0.4))  # How often a column has each constraint.
         self.recklessness = self.pick((0.03, 0.06, 0.15))  # How often a write ignores them.
@@ -101,7 +102,7 @@ class Draft:
         constructs = palette.constructs
         if palette.semantics == "portable":
             constructs &= spelled_in("postgres")
-        kept = self.pick(KEPT_SHARES)
+        kept = 1 if self.met else self.pick(KEPT_SHARES)
         odds: dict[str, float] = {}
         for names, steady in families_of(settings.constructs, settings.focus, settings.without, constructs):
             if steady or self.roll() < kept or not palette.favour.isdisjoint(names):

@@ -32,6 +32,7 @@ CONSTANT_TYPES = frozenset(
 # With fewer arguments these read the clock or become aggregates, and SQLite has widened the last two.
 OPEN_ARITY = named(("date", "extreme", "json_valid", "iif"))
 FOCUS = "focus"
+UNMET_DRAWS = 8
 
 
 @cache
@@ -50,8 +51,8 @@ def _signatures(role: Role, type: str, portable: bool) -> list[tuple[Form, float
     ]
 
 
-def draw_form(draft: Draft, type: str, role: Role = Role.SCALAR) -> Form | None:
-    """A form that gives the type. FOCUS stands for any that the contract is about."""
+def _forms(draft: Draft, type: str, role: Role) -> tuple[list[Form], list[float]]:
+    """The forms that this trace may use for a type, with their running weights."""
     key = type if role is Role.SCALAR else role + type
     if key not in draft.forms:
         focus, odds = named(draft.settings.focus), draft.odds
@@ -61,7 +62,12 @@ def draw_form(draft: Draft, type: str, role: Role = Role.SCALAR) -> Form | None:
             if form[0] in odds and (type != FOCUS or form[0] in focus) and _has_values(draft, form)
         ]
         draft.forms[key] = [form for form, _ in weighted], list(accumulate(weight for _, weight in weighted))
-    forms, edges = draft.forms[key]
+    return draft.forms[key]
+
+
+def draw_form(draft: Draft, type: str, role: Role = Role.SCALAR) -> Form | None:
+    """A form that gives the type. FOCUS stands for any that the contract is about."""
+    forms, edges = _forms(draft, type, role)
     return forms[bisect(edges, draft.roll() * edges[-1])] if forms else None
 
 
@@ -176,11 +182,25 @@ def applied(draft: Draft, form: Form, type: str, scope: Scope, depth: int) -> No
             depth - 1 if operand == "bool" or (depth > 1 and roll() < draft.nesting) else min(0, depth - 1)
         )
         wanted = variable if operand == "T" else operand
-        child = expression(draft, wanted, scope, deeper, columns)
+        child = _unmet_operand(draft, name, wanted, scope, deeper) if draft.met else None
+        child = child or expression(draft, wanted, scope, deeper, columns)
         # With few columns, `a = a` would be the commonest test of all.
         children.append(expression(draft, wanted, scope, deeper, columns) if child in children else child)
         columns = 0.3
     return Node(name, variable if result == "T" else result, None, tuple(children))
+
+
+def _unmet_operand(draft: Draft, outer: str, type: str, scope: Scope, depth: int) -> Node | None:
+    """An operand that no trace has yet put directly inside `outer`, if a few draws come upon one."""
+    if not draft.met or depth <= 0 or type in CONSTANT_TYPES:
+        return None
+    for attempt in range(UNMET_DRAWS):
+        mixed = type == "any" or (draft.mixing and attempt >= UNMET_DRAWS / 3)
+        wanted = draft.pick((*draft.types, "bool")) if mixed else type
+        forms, _ = _forms(draft, wanted, Role.SCALAR)
+        if forms and draft.met.add((form := draft.pick(forms))[0], outer):
+            return applied(draft, form, wanted, scope, depth)
+    return None
 
 
 def _miscounted(draft: Draft, name: str, operands: tuple[str, ...]) -> tuple[str, ...]:
@@ -214,6 +234,6 @@ def sort_term(draft: Draft, scope: Scope, computed: float) -> Node:
 
 def some_depth(draft: Draft) -> int:
     """Shallow more often than deep: a shallow expression rarely hides its operands' values."""
-    if draft.deep:
+    if draft.met:
         return draft.settings.depth
     return 1 + int(draft.roll() * draft.roll() * 1.4 * draft.settings.depth) % draft.settings.depth

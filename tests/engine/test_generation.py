@@ -13,6 +13,7 @@ from counterfarm.adapters.probing import plain_plan
 from counterfarm.adapters.registry import open_system
 from counterfarm.engine.catalog import built_in_contracts, find_contract
 from counterfarm.engine.language import Palette, language_named, plan_of
+from counterfarm.engine.nestings import MetNestings
 from counterfarm.engine.oracle import differential
 from counterfarm.engine.relational.table import CONSTRUCTS, named, spelled_in
 from counterfarm.engine.tree import Node, literal, walk
@@ -54,13 +55,13 @@ print(bundle.digest_of([generate(it, palette, Random(seed)) for it in contracts 
     assert len(digests) == 1
 
 
-@pytest.mark.parametrize("name", SQL_CONTRACTS)
-def test_traces_mostly_succeed_and_do_not_depend_on_row_order(name):
+@pytest.mark.parametrize(("name", "met"), [*((name, None) for name in SQL_CONTRACTS), ("queries", b"")])
+def test_traces_mostly_succeed_and_do_not_depend_on_row_order(name, met):
     """No second opinion filters these mismatches, as it does in a hunt."""
     contract = find_contract(name)
     operations = succeeded = 0
     with opened("sqlite") as usual, opened("sqlite?scan=reversed&automatic_index=off") as reversed_:
-        for trace in traces(name, 40):
+        for trace in traces(name, 40, Palette("sqlite", EVERYTHING, met=met)):
             assert RELATIONAL.well_formed(trace)
             plan = plan_of(trace)
             judgement = differential(plan, contract, usual.run(plan), reversed_.run(plan))
@@ -104,6 +105,21 @@ def test_what_guidance_favours_is_written_far_more_often():
     assert statements(favoured) > 4 * statements(Palette("sqlite", EVERYTHING)) > 0
 
 
+def test_exploring_aims_at_the_nestings_not_yet_met():
+    def nestings(met, seeds):
+        palette = Palette("sqlite", EVERYTHING, met=bytes(met))
+        drawn = (RELATIONAL.generate(find_contract("queries"), palette, Random(seed)) for seed in seeds)
+        nodes = (node for trace in drawn for root in trace.nodes for node in walk(root))
+        return {(child.kind, node.kind) for node in nodes for child in node.children if child.children}
+
+    met = MetNestings(b"")
+    earlier = nestings(met, range(20))
+    forgetful = nestings(met, range(20, 25)) - earlier
+    for inner, outer in earlier:
+        met.add(inner, outer)
+    assert len(nestings(met, range(20, 25)) - earlier) > 1.3 * len(forgetful)
+
+
 def test_coverage_names_what_was_reached():
     contract = find_contract("transactions")
     with opened("sqlite") as system:
@@ -123,9 +139,7 @@ def test_statements_stay_shallow_whatever_guidance_favours():
     def depth(node):
         return 1 + max(map(depth, node.children), default=0)
 
-    favoured = Palette(
-        "sqlite", EVERYTHING, favour=frozenset({"derived", "nested_join", "exists"}), deep=True
-    )
+    favoured = Palette("sqlite", EVERYTHING, favour=frozenset({"derived", "nested_join", "exists"}), met=b"")
     assert max(depth(root) for trace in traces("queries", 30, favoured) for root in trace.nodes) < 80
 
 

@@ -4,7 +4,7 @@ from random import Random
 from counterfarm.engine.catalog import find_contract
 from counterfarm.engine.guidance import Snapshot, advance
 from counterfarm.engine.language import Palette
-from counterfarm.engine.nestings import nesting_feature
+from counterfarm.engine.nestings import MetNestings, nesting_feature
 from counterfarm.engine.report import Report, Tally
 from counterfarm.engine.search import search
 from counterfarm.hunting.sides import open_bench
@@ -22,13 +22,29 @@ def test_seeds_move_toward_the_contract_that_gives_findings_and_then_back():
     assert raised[1] == usual[1]
 
 
-def test_constructs_that_have_met_few_others_are_favoured():
+def having_met_many_nestings():
     names = [f"c{number}" for number in range(70)]
     pairs = {nesting_feature(first, second) for first in names for second in names if first < second}
     report = Report(
         tallies={"crud": Tally(traces=1)}, features={"crud": pairs | {nesting_feature("rare", "c0")}}
     )
-    snapshot = advance(Snapshot(), report)
+    return advance(Snapshot(), report)
+
+
+def test_exploring_knows_what_was_met_and_grows_rare_as_new_states_do():
+    def explorers(snapshot):
+        palettes = (snapshot.favouring(PALETTE, CRUD, Random(seed)) for seed in range(200))
+        return [palette for palette in palettes if palette.met is not None]
+
+    early = having_met_many_nestings()
+    late = advance(early, Report(tallies={"crud": Tally(traces=3000)}))
+    assert len(explorers(early)) > 2.5 * len(explorers(late)) > 0
+    met = MetNestings(explorers(late)[0].met)
+    assert (met.add("rare", "c0"), met.add("c0", "rare"), met.add("c0", "rare")) == (False, True, False)
+
+
+def test_constructs_that_have_met_few_others_are_favoured():
+    snapshot = having_met_many_nestings()
     favoured = Counter(
         name for seed in range(100) for name in snapshot.favouring(PALETTE, CRUD, Random(seed)).favour
     )
