@@ -8,11 +8,15 @@ from sql_helpers import hunt, opened
 from sync_helpers import ID, A, hunted, insert, last_answer, live, replayed, select, table, update, watch
 
 from counterfarm.adapters.registry import resolve
+from counterfarm.engine.catalog import find_contract
 from counterfarm.engine.errors import InputError
+from counterfarm.engine.grouping.copies import with_copies_to_join
 from counterfarm.engine.language import plan_of
 from counterfarm.engine.observation import Outcome, Verdict
 from counterfarm.engine.relational.live_queries import condition, node
-from counterfarm.engine.tree import Node, literal
+from counterfarm.engine.tree import Node, literal, walk
+from counterfarm.engine.witness import minimize
+from counterfarm.hunting.sides import open_bench
 from counterfarm.toolbox.packages import node_environment
 
 ZERO, TANSTACK, DEXIE = "zero@1.7.0", "tanstack-db@0.5.27", "dexie@4.0.8"
@@ -122,3 +126,31 @@ def test_a_contract_on_the_users_own_tables_fits(tmp_path):
     )
     haul = hunt(ZERO, str(tmp_path / "shop.yaml"), seeds=3)
     assert (haul.verdict, haul.report.total.unsupported) == (Verdict.NO_WITNESS, 0)
+
+
+def test_an_order_of_groups_shrinks_to_an_order_of_rows():
+    def identity(query):
+        trace = live(insert((1, "𝒳"), (2, "\uff5e")), query, schema=(table(type="type_text"),))
+        return minimize(bench, trace, find_contract("live-queries")).fingerprint.identity
+
+    def by(value, *clauses):
+        order = node("order_by", node("ascending", value), node("ascending", ID))
+        return select(*clauses, order, shown=(ID, value))
+
+    text = Node("column", "text", "a")
+    with open_bench("sqlite", TANSTACK) as bench:
+        assert identity(by(Node("max", "text", None, (text,)), node("group_by", ID))) == identity(by(text))
+
+
+def test_a_self_join_over_copies_reads_no_table_twice_and_gives_the_same_rows():
+    x, y = (node("source", alias, node("table", "t")) for alias in "xy")
+    left, right = Node("column", "int", "x.a"), Node("column", "int", "y.id")
+    join = node("left_join", y, node("on", condition("equal", left, right)))
+    query = node("select", node("columns", left, right), node("from", x, join))
+    trace = live(insert((1, 2), (2, 5)), watch(query), update(2, 1))
+    copies = with_copies_to_join(trace)
+    read = {part.value for root in copies.nodes for part in walk(root) if part.kind == "table"}
+    assert read == {"t_1", "t_2"}
+    with opened("sqlite") as system:
+        assert last_answer(system, copies).rows == last_answer(system, trace).rows == [[2, 2], [1, 1]]
+    assert with_copies_to_join(copies) is None

@@ -1,6 +1,6 @@
 """The relational language's shrinking passes, boldest first."""
 
-from .clauses import drop_clauses, drop_matching_outputs, plain_index_terms, weaken_constructs
+from .clauses import drop_clauses, drop_grouping, drop_matching_outputs, plain_index_terms, weaken_constructs
 from .expressions import constants_for_expressions, hoist_operands
 from .names import drop_aliases, drop_labels, first_names
 from .queries import drop_sources, flatten_derived, hoist_queries, inline_views, unnest_joins
@@ -23,6 +23,7 @@ PASSES = (
     plain_queries_for_watches,
     *PRUNING,
     drop_matching_outputs,
+    drop_grouping,
     constants_for_expressions,
     drop_columns,
     fold_updates,

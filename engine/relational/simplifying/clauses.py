@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...trace import Trace
-from ...tree import Node, literal, walk
+from ...tree import Node, literal, rewrite, walk
 from ..construct import Role
 from ..table import CONSTRUCTS, with_role
 from .places import fits, places, swapped, without
@@ -90,6 +90,18 @@ def drop_matching_outputs(trace: Trace) -> Iterator[Trace]:
             width = len(next(lists).children)
             for position in range(width if width > 1 else 0):
                 yield place.replaced(_without_lost_aliases(_output_removed(node, position)))
+
+
+def drop_grouping(trace: Trace) -> Iterator[Trace]:
+    """Where each group is one row, GROUP BY and its aggregates can go, but only together."""
+
+    def for_one_row(part: Node) -> Node:
+        return part.children[0] if part.kind in ("min", "max", "sum", "bare_column") else part
+
+    for place in places(trace):
+        if place.node.child("group_by"):
+            rest = tuple(it for it in place.node.children if it.kind not in ("group_by", "having"))
+            yield place.replaced(rewrite(place.node.with_children(rest), for_one_row))
 
 
 def _as_exists(query: Node) -> Node:
