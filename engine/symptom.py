@@ -41,7 +41,8 @@ def symptom_of(mismatch: Mismatch) -> str:
             return "wrong number of columns"
         # Simpler operands would turn an infinity into NaN or 0, and hide the worse of the two.
         infinite = _holds_infinity(mismatch.actual) and not _holds_infinity(mismatch.expected)
-        return INFINITE if infinite else "wrong answer"
+        # In an extra row, an infinity is only what the row happens to hold.
+        return INFINITE if infinite and mismatch.kind is not Kind.UNEXPECTED_ROWS else "wrong answer"
     if mismatch.kind not in (Kind.ERROR_ASYMMETRY, Kind.CRASH):
         return mismatch.kind
     failed = mismatch.expected if mismatch.actual.succeeded else mismatch.actual

@@ -1,10 +1,13 @@
+from math import inf
+
 import pytest
 
 from counterfarm.engine.catalog import find_contract
 from counterfarm.engine.language import Comparison, plan_of
-from counterfarm.engine.observation import Kind, Observation, Outcome
+from counterfarm.engine.observation import Kind, Mismatch, Observation, Outcome
 from counterfarm.engine.oracle import compare, differential
 from counterfarm.engine.report import Tally, verdict_of
+from counterfarm.engine.symptom import INFINITE, symptom_of
 from counterfarm.engine.trace import Trace
 from counterfarm.engine.tree import Node
 
@@ -86,3 +89,8 @@ def test_an_error_that_the_contract_leaves_open_is_no_mismatch():
 def test_finding_nothing_in_spoiled_work_is_inconclusive_and_a_witness_outranks_that(tally):
     assert verdict_of(tally, witnessed=False) == "inconclusive"
     assert verdict_of(tally, witnessed=True) == "witnessed"
+
+
+def test_an_infinity_is_a_symptom_as_a_wrong_value_and_not_in_an_extra_row():
+    assert symptom_of(Mismatch(Kind.VALUE_DRIFT, 0, 0, "", rows([None]), rows([inf]))) == INFINITE
+    assert symptom_of(Mismatch(Kind.UNEXPECTED_ROWS, 0, 0, "", rows(), rows([inf]))) != INFINITE

@@ -7,6 +7,7 @@ import pytest
 
 from counterfarm.engine.catalog import find_contract
 from counterfarm.engine.language import Palette, language_named
+from counterfarm.engine.relational.simplifying.clauses import weaken_constructs
 from counterfarm.engine.relational.table import CONSTRUCTS
 from counterfarm.engine.shrinking import Shrinker
 from counterfarm.engine.simplicity import trace_key
@@ -82,3 +83,10 @@ def test_a_limit_never_loses_its_total_order():
         well_formed=RELATIONAL.well_formed,
     )
     assert "order_by" in kinds(shrinker.shrink(RELATIONAL.passes(QUERIES)))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_is_with_a_null_on_either_side_weakens_to_is_null(order):
+    test = Node("is", "bool", None, (Node("column", "int", "a"), Node("null", "int"))[::order])
+    weaker = weaken_constructs(Trace("relational", "sqlite", (), (test,)))
+    assert "a IS NULL" in {RELATIONAL.show(trace.operations[0]) for trace in weaker}

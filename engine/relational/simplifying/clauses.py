@@ -138,8 +138,9 @@ def weaken_constructs(trace: Trace) -> Iterator[Trace]:
             yield place.replaced(node.children[0])
         elif node.kind in ("join", "left_join") and node.children[1].kind == "on":
             yield place.replaced(Node("cross_join", "", None, node.children[:1]))
-        elif node.kind in ("is", "is_not") and node.children[1].kind == "null":
-            yield place.replaced(Node(f"{node.kind}_null", "bool", None, node.children[:1]))
+        elif node.kind in ("is", "is_not") and node.child("null"):
+            tested = node.children[node.children[0].kind == "null"]
+            yield place.replaced(Node(f"{node.kind}_null", "bool", None, (tested,)))
         elif node.kind in with_role(Role.WINDOW):
             if (plain := node.kind.removeprefix("window_")) in with_role(Role.AGGREGATE):
                 yield place.replaced(replace(node, kind=plain, children=node.children[:-1]))
