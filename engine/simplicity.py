@@ -23,6 +23,12 @@ def _demand(kind: str) -> int:
     return max((1 + _demand(other) for other in simpler), default=0)
 
 
+def _character_weight(character: str) -> int:
+    if not character.isascii():
+        return 5
+    return 2 if character in "a01." else 3 if character.islower() or character.isdigit() else 4
+
+
 def _weight(node: Node) -> int:
     if node.kind == "source":
         return _LEAF_WEIGHT + _ALIAS_RANK.get(node.value, len(ALIASES))
@@ -32,7 +38,7 @@ def _weight(node: Node) -> int:
     if isinstance(value, int):
         size = 2 * abs(value).bit_length() + (value < 0)
     else:
-        size = sum(2 if c in "a01." else 5 - c.isascii() - (c.isascii() and c.isalnum()) for c in value or "")
+        size = sum(map(_character_weight, value or ""))
     return _CONSTANT_RANK[node.kind] + size
 
 

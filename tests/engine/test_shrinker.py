@@ -12,7 +12,7 @@ from counterfarm.engine.relational.table import CONSTRUCTS
 from counterfarm.engine.shrinking import Shrinker
 from counterfarm.engine.simplicity import trace_key
 from counterfarm.engine.trace import Trace
-from counterfarm.engine.tree import Node, walk
+from counterfarm.engine.tree import Node, literal, walk
 
 RELATIONAL = language_named("relational")
 QUERIES = find_contract("queries")
@@ -90,3 +90,12 @@ def test_is_with_a_null_on_either_side_weakens_to_is_null(order):
     test = Node("is", "bool", None, (Node("column", "int", "a"), Node("null", "int"))[::order])
     weaker = weaken_constructs(Trace("relational", "sqlite", (), (test,)))
     assert "a IS NULL" in {RELATIONAL.show(trace.operations[0]) for trace in weaker}
+
+
+def test_a_capital_that_the_bug_does_not_need_is_lowered():
+    def fails(trace):
+        return any(str(node.value).lower() == "inf" for node in walk(trace.operations[0]))
+
+    query = Node("select", "", None, (Node("columns", "", None, (literal("Inf"),)),))
+    shrinker = Shrinker(Trace("relational", "sqlite", (), (query,)), fails, budget=200)
+    assert RELATIONAL.show(shrinker.shrink(RELATIONAL.passes(QUERIES)).operations[0]) == "SELECT 'inf'"

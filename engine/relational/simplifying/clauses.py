@@ -102,6 +102,9 @@ def drop_grouping(trace: Trace) -> Iterator[Trace]:
         if place.node.child("group_by"):
             rest = tuple(it for it in place.node.children if it.kind not in ("group_by", "having"))
             yield place.replaced(rewrite(place.node.with_children(rest), for_one_row))
+            # A planner leaves a grouped subquery whole, as it does one that reads no table.
+            outputs = tuple(it for it in rest if it.kind in ("columns", "distinct"))
+            yield place.replaced(place.node.with_children(outputs))
 
 
 def _as_exists(query: Node) -> Node:

@@ -16,7 +16,7 @@ _FREE_TEXT = ("text", "pattern", "glob")
 
 
 def _shorter_texts(text: str) -> Iterator[str]:
-    yield from ("", "a", "1", "b")
+    yield from ("", "a", "1", "b", text.lower())
     if len(text) > 3:
         yield from (text[: len(text) // 2], text[len(text) // 2 :])
     yield from (text[:at] + text[at + 1 :] for at in range(len(text)))
