@@ -25,6 +25,13 @@ def _misreads(pattern: str, replacement: str | Callable[[re.Match[str]], str]) -
     return lambda connection, execute: lambda statement: execute(pieces.sub(respelled, statement))
 
 
+def _partial_insert(connection: apsw.Connection, execute: Execute) -> Execute:
+    partial = _misreads(r"^INSERT INTO\b", "INSERT OR FAIL INTO")(connection, execute)
+    # OR FAIL also overrides the schema's own conflict clauses, which would be a second fault.
+    clauses = "SELECT 1 FROM sqlite_schema WHERE sql LIKE '%ON CONFLICT%'"
+    return lambda statement: (execute if list(execute(clauses)) else partial)(statement)
+
+
 def _stale_cache(connection: apsw.Connection, execute: Execute) -> Execute:
     cache: dict[str, list[Any]] = {}
 
@@ -88,7 +95,7 @@ FAULTS = [
         "partial-insert",
         "transactions",
         "An INSERT that fails keeps the rows before the bad one",
-        _misreads(r"^INSERT INTO\b", "INSERT OR FAIL INTO"),
+        _partial_insert,
     ),
     Fault(
         "offset-off-by-one",
