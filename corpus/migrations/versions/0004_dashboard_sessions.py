@@ -1,0 +1,8 @@
+"""The dashboard's sessions, so that signing out ends one."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass
