@@ -25,7 +25,7 @@ from .tables import Farm
 
 T = TypeVar("T")
 
-REVISION = "0002"
+REVISION = "0004"
 LONGEST_PAUSE_SECONDS = 2.0
 LONGEST_IDLE_SECONDS = 15
 # How long the client waits for the answer to one statement. A role's statements take milliseconds.
