@@ -52,8 +52,9 @@ def sentence(text: str) -> str:
 
 def here(**changes: object) -> str:
     """Return this page's URL with some parameters changed. None removes one."""
-    query = {name: value for name, value in (request.args.to_dict() | changes).items() if value}
-    return url_for(request.endpoint or "", **(request.view_args or {})) + f"?{urlencode(query)}".rstrip("?")
+    given = {name: list(filter(None, texts)) for name, texts in request.args.lists()}
+    query = urlencode({name: value for name, value in (given | changes).items() if value}, doseq=True)
+    return url_for(request.endpoint or "", **(request.view_args or {})) + f"?{query}".rstrip("?")
 
 
 def asset(name: str) -> str:
@@ -79,6 +80,7 @@ def install(environment: Environment) -> None:
         json=lambda data: msgspec.json.encode(data).decode(),
         visible=visible.visible,
         visible_lines=visible.visible_lines,
+        visible_data=visible.visible_data,
         visible_code=visible.visible_code,
         visible_value=visible.visible_value,
         type_name=type_name,

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from flask import Blueprint, Response, request
 
-from ...engine.errors import InputError, did_you_mean
-from ..incoming import from_fields, from_json
+from ..incoming import Nothing, from_fields, from_json
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,13 +36,11 @@ class ApiRoute:
         return inspect.get_annotations(self.view).get(name)
 
     def answer(self, **arguments: Any) -> Response:
-        if query := self.shape("query"):
-            # A mistyped filter must not pass for one that matched everything.
-            for name in request.args.keys() - set(query.__struct_fields__):
-                raise InputError(f'unknown parameter "{name}".{did_you_mean(name, query.__struct_fields__)}')
-            arguments["query"] = from_fields(query, request.args)
-        if body := self.shape("body"):
-            arguments["body"] = from_json(body)
+        given = {
+            "query": from_fields(self.shape("query") or Nothing, request.args),
+            "body": from_json(self.shape("body") or Nothing),
+        }
+        arguments |= {name: value for name, value in given.items() if self.shape(name)}
         result = self.view(**arguments)
         if isinstance(result, Response):
             return result

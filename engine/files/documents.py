@@ -1,6 +1,5 @@
 """Reads the YAML and JSON files that people write, with errors that name the line."""
 
-import re
 from collections.abc import Iterable
 from json import JSONDecodeError
 from pathlib import Path
@@ -10,6 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from ..errors import InputError, choose_from, did_you_mean
+from .expectations import place_of
 from .parsing import MAX_DEPTH, JsonParser, Parser, Place, YamlParser, folded
 from .written import Spelled, as_flag, as_text, is_null, plain
 
@@ -88,8 +88,7 @@ class Document:
         try:
             return msgspec.convert(self._tidy(data, inspect.type_info(type), place), type, strict=False)
         except msgspec.ValidationError as error:
-            cause, _, path = str(error).partition(" - at `$")
-            parts = [name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", path)]
+            cause, parts = str(error).partition(" - at `$")[0], place_of(error)
             subject = next((f"{part}: " for part in reversed(parts) if isinstance(part, str)), "")
             cause = cause.replace("Object missing required field", "missing the key").replace("`", '"')
             raise self.error((*place, *parts), f"{subject}{cause[0].lower()}{cause[1:]}.") from error
