@@ -21,7 +21,7 @@ from ..adapters.registry.spec import without_passwords
 from ..engine.errors import InputError
 from ..toolbox.running import farm_urls
 from .connection import BoundedConnection
-from .tables import Farm
+from .tables import Farm, sign_ins  # noqa: F401 (Importing a table adds it to the schema.)
 
 T = TypeVar("T")
 

@@ -7,15 +7,20 @@ import secrets
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, current_app, request, session
+from flask import Flask, Response, current_app, g, request, session
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized, UnsupportedMediaType
 
 from ..engine.errors import InputError
+from . import sign_ins
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 # A supervisor's health checks carry no token, and the sign-in page needs its style sheet.
-OPEN_ENDPOINTS = frozenset({"static", "health.healthz", "health.livez", "account.sign_in"})
+_ANONYMOUS_ENDPOINTS = frozenset({"static", "health.healthz", "health.livez"})
+OPEN_ENDPOINTS = _ANONYMOUS_ENDPOINTS | {"account.sign_in"}
+
+ACTOR_HEADER = "Counterfarm-Actor"
+UNNAMED_ACTOR = "dashboard"
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -91,7 +96,15 @@ def _holds_bearer() -> bool:
 
 
 def signed_in() -> bool:
-    return bool(session.get("signed_in")) or _holds_bearer()
+    return g.get("signed_in_as") is not None or _holds_bearer()
+
+
+def actor() -> str:
+    """Return the name of whoever made this request, as they gave it in its header or at sign-in.
+
+    The token is shared, so the name is their own word and no proof.
+    """
+    return g.get("named_in_header") or g.get("signed_in_as") or UNNAMED_ACTOR
 
 
 def may_write() -> bool:
@@ -113,6 +126,16 @@ def _check_host() -> None:
         raise BadRequest(
             "The dashboard does not know this host name. If it is yours, put it in COUNTERFARM_PUBLIC_URL."
         )
+
+
+def _identify() -> None:
+    """Find out who asks, once, so that even the page for a lost database can be rendered without it."""
+    # WSGI hands a header's bytes over as Latin-1.
+    header = request.headers.get(ACTOR_HEADER, "").encode("latin-1", "replace")
+    g.named_in_header = sign_ins.checked_name(header.decode(errors="replace"))
+    if "sign_in" in session and request.endpoint not in _ANONYMOUS_ENDPOINTS:
+        with current_app.config["DATABASE"].begin() as transaction:
+            g.signed_in_as = sign_ins.name_of(transaction, session["sign_in"])
 
 
 def _check_permission() -> None:
@@ -158,7 +181,7 @@ def guard(app: Flask, access: Access) -> None:
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=bool(access.token) and access.public_url.startswith("https://"),
     )
-    for check in (_check_host, _check_permission, _check_forgery):
+    for check in (_check_host, _identify, _check_permission, _check_forgery):
         app.before_request(check)
     app.after_request(_add_headers)
     app.jinja_env.globals.update(

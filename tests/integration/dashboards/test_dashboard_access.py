@@ -2,12 +2,17 @@
 
 import re
 import socket
+from datetime import UTC, datetime
 
 import pytest
 from dashboard_helpers import submit
 from script_witnesses import division
+from sqlalchemy import update
 
-from counterfarm.dashboards.access import OPEN_ENDPOINTS
+from counterfarm.corpus.tables.sign_ins import SignIn
+from counterfarm.dashboards.access import OPEN_ENDPOINTS, Access, actor
+from counterfarm.dashboards.app import create_app
+from counterfarm.dashboards.sign_ins import LIFETIME
 from counterfarm.toolbox.servers import free_port
 
 TOKEN = "a long token, with ü"
@@ -86,6 +91,38 @@ def test_signing_in_leads_back_to_the_page_that_was_asked_for(visit):
     assert client.get("/findings").status_code == 200
     submit(client, "/", "/sign-out")
     assert client.get("/findings").status_code == 401
+
+
+def test_signing_out_ends_every_copy_of_the_cookie_and_no_other_sign_in(visit, database):
+    ours, colleague = visit(token=TOKEN), visit(token=TOKEN)
+    for client in (ours, colleague):
+        submit(client, "/sign-in", "/sign-in", token=TOKEN)
+    restarted = create_app(database, Access(token=TOKEN)).test_client()
+    restarted.set_cookie("counterfarm-8080", ours.get_cookie("counterfarm-8080").value)
+    assert restarted.get("/api/v1/findings").status_code == 200
+
+    submit(ours, "/", "/sign-out")
+    assert restarted.get("/api/v1/findings").status_code == 401
+    assert restarted.post("/api/v1/campaigns", json=CAMPAIGN).status_code == 401
+    assert colleague.get("/api/v1/findings").status_code == 200
+    with database.begin() as session:
+        session.execute(update(SignIn).values(created_at=datetime.now(UTC) - LIFETIME * 1.01))
+    assert colleague.get("/api/v1/findings").status_code == 401
+
+
+def test_the_actor_is_named_at_sign_in_or_in_a_header(visit):
+    def actor_of(client, **headers):
+        with client:
+            assert client.get("/api/v1/runs", headers=headers).status_code == 200
+            return actor()
+
+    person, program = visit(token=ASCII_TOKEN), visit(token=ASCII_TOKEN)
+    assert submit(person, "/sign-in", "/sign-in", token=ASCII_TOKEN, name="x" * 81).status_code == 400
+    submit(person, "/sign-in", "/sign-in", token=ASCII_TOKEN, name="  Zoë  Li ")
+    assert actor_of(person) == "Zoë Li"
+    assert actor_of(program, **BEARER) == "dashboard"
+    assert actor_of(program, **BEARER, **{"Counterfarm-Actor": "Zoë".encode().decode("latin-1")}) == "Zoë"
+    assert program.get("/api/v1/runs", headers=BEARER | {"Counterfarm-Actor": "x" * 81}).status_code == 400
 
 
 @pytest.mark.parametrize(
