@@ -4,7 +4,7 @@ import pytest
 from markupsafe import Markup
 
 from counterfarm.dashboards.alignment import MAX_ROWS, align, align_values
-from counterfarm.dashboards.visible import visible_value
+from counterfarm.dashboards.visible import visible, visible_code, visible_lines, visible_value
 from counterfarm.engine.model.comparison import Comparison
 
 
@@ -31,6 +31,35 @@ def test_no_two_values_look_alike():
     seen = [Markup(visible_value(value)).striptags() for value in values]
     assert len(set(seen)) == len(values)
     assert all(text.isprintable() for text in seen)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "हिन्दी में क्\u200dष",
+        "ภาษาไทยที่นี่",
+        "می\u200cخواهم",
+        "Vie\u0323\u0302t",
+        "\u26a0\ufe0f 1\ufe0f\u20e3 \U0001fa77",
+        "\U0001f469\U0001f3fd\u200d\U0001f4bb \u2764\ufe0f\u200d\U0001f525",
+        "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+    ],
+)
+def test_prose_reads_as_it_was_typed(typed):
+    assert visible(typed) == visible_lines(typed) == typed
+
+
+@pytest.mark.parametrize("hidden", "\u202e\u2066\u200b\u200d\ufe0f\u034f\u3164\ufeff\U000e0041")
+def test_an_invisible_character_is_marked_in_prose_and_in_a_witness(hidden):
+    text = f"a{hidden}b"
+    for shown in (visible(text), visible_value(text), visible_code(f"SELECT '{text}'", "script")):
+        assert hidden not in shown and f">U+{ord(hidden):04X}<" in shown
+
+
+def test_a_value_keeps_its_scripts_marks_and_shows_all_that_could_hide_a_difference():
+    assert visible_value("हिन्दी") == "'हिन्दी'"
+    for value in ("i\u0307", "\u212b", "\u0958", "\u2764\ufe0f", "क्\u200dष"):
+        assert "U+" in visible_value(value)
 
 
 @pytest.mark.parametrize(
