@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ..engine.model.system import Difference
+
 PLAN_FORMAT = 1
 
 
@@ -52,6 +54,7 @@ class CampaignPlan(Struct, frozen=True, kw_only=True):
     reference: str = "sqlite"
     # Built-in names, paths in the repository, or the digests of stored contracts. None given: all that fit.
     contracts: tuple[str, ...] = ()
+    differences: tuple[Difference, ...] = ()
     budget_seconds: float | None = None
     seeds: tuple[int, int] | None = None
     schedule: str = ""

@@ -44,9 +44,16 @@ def _checked_needs(document: Document, difference: Difference, place: Place) -> 
 
 
 def read_differences(path: Path) -> tuple[Difference, ...]:
-    """Return the differences that a file declares, refusing any that could not do what its author meant."""
-    document = Document.read(path)
-    differences = document.convert_format(_File, DIFFERENCES_FORMAT).differences
+    return differences_in(Document.read(path))
+
+
+def differences_in(document: Document) -> tuple[Difference, ...]:
+    """Return the differences that a differences file declares."""
+    return checked_differences(document, document.convert_format(_File, DIFFERENCES_FORMAT).differences)
+
+
+def checked_differences(document: Document, differences: tuple[Difference, ...]) -> tuple[Difference, ...]:
+    """Check a document's `differences`, refusing any that could not do what its author meant."""
     for position, difference in enumerate(differences):
         place = ("differences", position)
         if not (difference.needs or difference.message):

@@ -71,7 +71,7 @@ def versions(package: str, oldest: str, failure: str, *, newest_only: bool) -> l
     return found
 
 
-def _resolve(pins: dict[str, str], lock: Path, failure: str) -> str:
+def resolve(pins: dict[str, str], lock: Path, failure: str) -> str:
     """Write the lock file for the first Python that has the wheels, and return that Python's version."""
     refusals = []
     for python in PYTHONS:
@@ -115,7 +115,7 @@ def install(folder: Path, pins: dict[str, str], failure: str) -> dict[str, str]:
     """Install the pinned packages into a new virtual environment, and return the hash of each one's wheel."""
     with tempfile.TemporaryDirectory(prefix="counterfarm-") as scratch:
         lock = Path(scratch, "pylock.toml")
-        python = _interpreter(_resolve(pins, lock, failure))
+        python = _interpreter(resolve(pins, lock, failure))
         _uv("venv", "--no-project", f"--python={python}", folder, failure=failure)
         options = ["--only-binary=:all:", "--compile-bytecode", f"--python={folder}/bin/python"]
         _uv("pip", "install", *options, "--requirements", lock, failure=failure)

@@ -101,7 +101,7 @@ class OpenPairs:
         specs = [resolve(spec) if is_published(spec) else spec for spec in map(expand, (reference, target))]
         with ExitStack() as stack:
             with _environment(self._variables(job)):
-                pair = stack.enter_context(open_pair(*specs, slot=slot))
+                pair = stack.enter_context(open_pair(*specs, slot=slot, intended=job.differences))
             yield pair
 
     def _variables(self, job: LeaseJob) -> dict[str, str]:

@@ -8,6 +8,7 @@ from ...corpus.tables import LeaseKind
 from ...engine.model.bundle import Bundle, Vote
 from ...engine.model.contract import Contract
 from ...engine.model.observation import Verdict
+from ...engine.model.system import Difference
 from ...engine.search.guidance import GuidanceSnapshot
 from ...engine.search.report import Report
 from ..campaigns.variables import conceal, names_in
@@ -40,6 +41,7 @@ class LeaseJob(Struct, kw_only=True):
     commit: str = ""
     contracts: list[Contract] = []
     contract_names: list[str] = []  # Still to be read, from the worker's own files.
+    differences: tuple[Difference, ...] = ()  # Those that the campaign intends.
     seeds: range = range(0)
     seconds_left: float | None = None
     snapshot: GuidanceSnapshot = field(default_factory=GuidanceSnapshot)

@@ -142,6 +142,7 @@ def _job(session: Session, lease: Lease, target: RunTarget, token: FencingToken)
         label=target.label,
         source=plan.source,
         commit=run.commit,
+        differences=plan.differences,
         votes=plan.votes,
         bisect=plan.bisect and target.has_releases,
     )

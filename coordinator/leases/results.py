@@ -22,6 +22,7 @@ from ...corpus.tables import (
     StoredContract,
 )
 from ...corpus.versions import record_result, record_votes
+from ...engine.compare.declared import declared_as
 from ...engine.model.bundle import encode_bundle
 from ...engine.model.observation import Verdict
 from ...engine.search.report import BestWitness, Report, Tally
@@ -98,6 +99,8 @@ def _record_replay(session: Session, target: RunTarget, replayed: ReplayResult) 
         finding = find(session, name)
         for bundle in recheck.regrouped:
             file_witness(session, bundle, sightings=0, finding_id=finding.id, version=target.version)
+        if recheck.failing and declared_as(recheck.failing, target.run.plan.differences):
+            continue  # This campaign intends it, so it is neither a failure nor a fix.
         if recheck.failing:
             record_failure(session, target, finding)
             # A bug under some other contract says nothing about this run's.
@@ -109,7 +112,8 @@ def _record_replay(session: Session, target: RunTarget, replayed: ReplayResult) 
             target.passed = [*target.passed, name]
     remember_bugs(session, target, failing)
     add_tallies(session, target, {}, [bundle.contract.name for bundle, _ in failing])
-    _file(session, target, [BestWitness.of(bundle) for bundle in replayed.other_failures])
+    others = [each for each in replayed.other_failures if not declared_as(each, target.run.plan.differences)]
+    _file(session, target, [BestWitness.of(bundle) for bundle in others])
 
 
 def _record_search(session: Session, lease: Lease, target: RunTarget, report: Report) -> None:
