@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from ...engine.model import values
 from ...toolbox.processes import Process
+from .backtrace import backtrace_in
 from .crash_message import crash_message
 from .protocol import ProtocolError
 
@@ -91,6 +92,11 @@ class Child:
     @property
     def running(self) -> bool:
         return self._process.running
+
+    @property
+    def backtrace(self) -> list[str]:
+        """The frames in what it has printed since the last request began."""
+        return backtrace_in(self._output.decode(errors="replace"))
 
     def send(self, line: bytes) -> None:
         """Begin a request. What does not fit in the channel is written while waiting for the reply."""

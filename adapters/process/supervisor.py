@@ -1,10 +1,14 @@
 """Runs requests in a long-lived child, and turns its deaths and silences into observations."""
 
+from contextlib import suppress
 from typing import Any
+
+from msgspec.structs import replace
 
 from ...engine.errors import InputError, MachineryError
 from ...engine.model.observation import Observation, Outcome, ended_fatally
 from ..registry.spec import Spec, without_passwords
+from . import backtrace
 from .child import MEMORY_MB, Child, ChildDiedError, DeadlineError, Launch
 from .protocol import (
     PROTOCOL,
@@ -55,6 +59,7 @@ class Supervisor:
         self._greeted = False
         self._stepwise_runs = 0
         self._has_hung = False
+        self._has_died = False  # In the last run that went step by step.
         try:
             self.greeting = self._greet()
         except MachineryError as error:
@@ -82,9 +87,28 @@ class Supervisor:
         return observations
 
     def confirm(self, request: dict[str, Any]) -> list[Observation]:
-        """Run in a child that has run nothing else."""
+        """Run in a child that has run nothing else. If it dies, the last observation gets a backtrace."""
         self.close()
-        return self._step_by_step(request, patience=HANG_DEADLINE_FACTOR)
+        observations = self._step_by_step(request, patience=HANG_DEADLINE_FACTOR)
+        if self._has_died:
+            frames = without_passwords("\n".join(self._backtrace(request)))
+            observations[-1] = replace(observations[-1], backtrace=frames)
+        return observations
+
+    def _backtrace(self, request: dict[str, Any]) -> list[str]:
+        """Run a request that kills the child once more, with backtraces switched on, and return the frames.
+
+        They are off in all other runs, because they are slow and could change the words that name a crash.
+        """
+        self.close()
+        launch = replace(self._launch, environment={**self._launch.environment, **backtrace.VARIABLES})
+        child = self._child = Child(launch, self._memory_mb)
+        try:
+            with suppress(MachineryError):  # The crash is confirmed, whatever happens to this run.
+                self._step_by_step(request, patience=HANG_DEADLINE_FACTOR)
+            return child.backtrace if self._has_died else []
+        finally:
+            self.close()
 
     def confirm_in_extra_child(self, request: dict[str, Any]) -> list[Observation]:
         """As `confirm`, but the present child lives on. That suits an engine that is slow to warm up."""
@@ -125,9 +149,11 @@ class Supervisor:
     def _step_by_step(self, request: dict[str, Any], patience: int) -> list[Observation]:
         observations: list[Observation] = []
         seconds = self._deadline(request) * patience
+        self._has_died = False
         try:
             self._exchange(request, observations, stream=True, seconds=seconds, patience=patience)
         except ChildDiedError as death:
+            self._has_died = True
             last = Observation(Outcome.CRASH, message=without_passwords(str(death)))
         except DeadlineError:
             self._has_hung |= patience == HANG_DEADLINE_FACTOR

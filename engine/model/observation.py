@@ -40,6 +40,7 @@ class Observation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     value: Any = None
     error: str = ""
     message: str = ""
+    backtrace: str = ""  # Of a confirmed crash. It is only shown, and never compared or searched.
 
     @property
     def succeeded(self) -> bool:
