@@ -12,6 +12,7 @@ from ..corpus.releases.unpacking import visible_files
 from ..engine.errors import InputError
 from ..engine.model.bundle import encode_bundle
 from ..hunting.known import FindingRecord, VariantRecord
+from ..reports.exports.formats import export_bundle
 from . import filters
 from .witness_view import view_of
 
@@ -47,7 +48,8 @@ def _files(release: Contents) -> Iterator[tuple[str, bytes]]:
             view = view_of(bundle)
             formats = [option.format for option in view.exports if not option.refusal]
             downloads = {
-                each.label: (each.file_name(bundle), each.write(bundle).encode()) for each in formats
+                each.label: (each.file_name(bundle), export_bundle(bundle, each.name, finding).encode())
+                for each in formats
             }
             downloads["Bundle"] = (f"{bundle.id}.json", encode_bundle(bundle))
             yield from ((f"downloads/{name}", data) for name, data in downloads.values())

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 
 from ...engine.errors import InputError
+from ...engine.files.documents import Document, read_text
 from ...engine.loading.bundle_file import decode_bundle
 from ...engine.model.bundle import Bundle
 from ...engine.model.contract import Contract
-from ...hunting.known import RECORDS, FindingRecord, VariantRecord
+from ...hunting.known import MAX_RECORD_BYTES, RECORD_FORMAT, RECORDS, FindingRecord, VariantRecord
 from .manifest import (
     MANIFEST,
     Counts,
@@ -19,6 +21,15 @@ from .manifest import (
     sha256_of,
     witness_path,
 )
+
+
+def record_beside(witness: Path) -> FindingRecord | None:
+    """Return the finding of a bundle's file, if that lies in a folder with the layout of a release."""
+    folder = witness.absolute().parent
+    path = folder.parent.parent / finding_path(folder.name)
+    if folder.parent.name != "witnesses" or not path.is_file():
+        return None
+    return Document(read_text(path, MAX_RECORD_BYTES), str(path)).convert_format(FindingRecord, RECORD_FORMAT)
 
 
 class Contents(ABC):

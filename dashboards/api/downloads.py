@@ -1,17 +1,21 @@
 """The routes that answer with a file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 from flask import Response, current_app
 from msgspec import Meta, Struct
 
-from ...corpus.releases.manifest import witness_path
+from ...corpus.finding_reports import finding_report
+from ...corpus.releases.manifest import decode, finding_path, witness_path
 from ...corpus.releases.packing import archive_chunks
 from ...corpus.releases.stored import StoredRelease
-from ...reports.exports.formats import FORMATS, export_bundle, format_named
+from ...engine.model.bundle import Bundle
+from ...hunting.known import FindingRecord
+from ...reports.exports.formats import FORMATS, MARKDOWN, export_bundle, format_named
+from ...reports.exports.markdown import write_markdown
 from ..incoming import farm
-from ..queries.findings import witness_bytes
+from ..queries.findings import finding_of_witness, witness_bytes
 from ..queries.live import live_bytes
 from ..queries.releases import release_file, release_summary
 from ..stored import read_stored
@@ -32,18 +36,23 @@ def _attachment(content: bytes | str | Iterator[bytes], name: str, media_type: s
     return response
 
 
-def _export(data: bytes, choice: ExportChoice) -> Response:
+def _export(data: bytes, choice: ExportChoice, report: Callable[[Bundle], str] = write_markdown) -> Response:
     bundle = read_stored(data).bundle
     if choice.format == BUNDLE:
         return _attachment(data, f"{bundle.id}.json", JSON)
     format = format_named(choice.format)
-    return _attachment(export_bundle(bundle, format.name), format.file_name(bundle), format.media_type)
+    text = report(bundle) if format is MARKDOWN else export_bundle(bundle, format.name)
+    return _attachment(text, format.file_name(bundle), format.media_type)
 
 
 @route("GET", "/witnesses/<id>", media_type="*/*")
 def download_witness(id: str, query: ExportChoice) -> Response:
     """A witness as its bundle, a regression test or a bug report."""
-    return _export(witness_bytes(farm(), id), query)
+
+    def report(bundle: Bundle) -> str:
+        return finding_report(farm(), finding_of_witness(farm(), id), witness=bundle).markdown
+
+    return _export(witness_bytes(farm(), id), query, report)
 
 
 @route("GET", "/live-seeds/<int:id>/witness", media_type="*/*")
@@ -55,7 +64,12 @@ def download_live_witness(id: int, query: ExportChoice) -> Response:
 @route("GET", "/releases/<int:number>/witnesses/<finding>/<id>", media_type="*/*")
 def download_release_witness(number: int, finding: str, id: str, query: ExportChoice) -> Response:
     """A witness as a release froze it."""
-    return _export(release_file(farm(), number, witness_path(finding, id)), query)
+
+    def report(bundle: Bundle) -> str:
+        path = finding_path(finding)
+        return write_markdown(bundle, decode(release_file(farm(), number, path), FindingRecord, path))
+
+    return _export(release_file(farm(), number, witness_path(finding, id)), query, report)
 
 
 @route("GET", "/releases/<int:number>/archive", media_type="application/gzip")

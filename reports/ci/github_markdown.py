@@ -8,13 +8,15 @@ from .github import inert, one_line
 
 # An underscore inside a word is no emphasis, so NOT_WITNESSED stays readable in the source too.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
-# The empty comment keeps `@name` from notifying anyone.
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@<!---->"})
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# An empty comment after these keeps `@name` from notifying anyone, and `#12` from linking to an issue.
+_REFERENCE = re.compile(r"@|(#|\bGH-)(?=\d)", re.IGNORECASE)
 
 
 def text(words: str) -> str:
     """Return words on one line, with all markup escaped."""
-    return _MARKUP.sub(r"\\\g<0>", one_line(words)).translate(_ENTITIES)
+    escaped = _MARKUP.sub(r"\\\g<0>", one_line(words)).translate(_ENTITIES)
+    return _REFERENCE.sub(r"\g<0><!---->", escaped)
 
 
 def _ticks(words: str, least: int) -> str:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ...engine.errors import InputError, did_you_mean
 from ...engine.model.bundle import Bundle
+from ...hunting.known import FindingRecord
 from .markdown import write_markdown
 from .python.pytest_file import write_pytest
 from .sql import write_sql
@@ -27,6 +28,7 @@ class Format(Struct, frozen=True):
         return self.file_pattern.format(bundle.id)
 
 
+MARKDOWN = Format("markdown", "Markdown", "{}.md", write_markdown, "text/markdown")
 FORMATS = {
     format.name: format
     for format in (
@@ -34,7 +36,7 @@ FORMATS = {
         Format("vitest", "Vitest", "{}.test.js", write_vitest),
         Format("sql", "SQL", "{}.sql", write_sql),
         Format("sqllogictest", "sqllogictest", "{}.test", write_sqllogictest),
-        Format("markdown", "Markdown", "{}.md", write_markdown, "text/markdown"),
+        MARKDOWN,
     )
 }
 
@@ -54,11 +56,14 @@ def _expresses(format: Format, bundle: Bundle) -> bool:
     return True
 
 
-def export_bundle(bundle: Bundle, format: str) -> str:
-    """Return a witness in a format, or raise InputError with the reason and the formats that would do."""
+def export_bundle(bundle: Bundle, format: str, finding: FindingRecord | None = None) -> str:
+    """Return a witness in a format, or raise InputError with the reason and the formats that would do.
+
+    A report also describes `finding`, the finding that the witness belongs to.
+    """
     chosen = format_named(format)
     try:
-        return chosen.write(bundle)
+        return write_markdown(bundle, finding) if chosen is MARKDOWN else chosen.write(bundle)
     except InexpressibleError as error:
         others = " or ".join(other.name for other in FORMATS.values() if _expresses(other, bundle))
         cure = f" Use {others}." if others else ""

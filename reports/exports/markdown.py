@@ -1,10 +1,14 @@
 """Writes a witness as a bug report, ready to paste into the target's issue tracker."""
 
+import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ...engine.errors import InputError
 from ...engine.model.bundle import Bundle
-from ...engine.model.observation import Observation, Outcome
+from ...engine.model.observation import Observation, Outcome, Verdict
+from ...engine.wording import clipped
+from ...hunting.known import FindingRecord
 from ..ci import github_markdown as markdown
 from ..ci.github import inert
 from ..text import display
@@ -13,8 +17,18 @@ from .python.pytest_file import write_pytest
 from .sql import statements
 from .vitest import write_vitest
 
-# A tracker refuses a very long report, and the bundle holds every row.
-MOST_ROWS = 50
+# A tracker refuses a very long report. The bundle holds every row, and the finding's page every variant.
+MOST_ENTRIES = 50
+# In a report that must be shortened, a list keeps one entry for this many characters that a text keeps.
+_CHARACTERS_PER_ENTRY = 100
+_SHORTENING = 0.8  # The share of its room that each part keeps, whenever a report is still too long.
+_SHORTENED = "This report was shortened to fit. The bundle holds the rest."
+
+_VERDICTS = {
+    Verdict.WITNESSED: "Fails on",
+    Verdict.NO_WITNESS: "Passes on",
+    Verdict.INCONCLUSIVE: "Could not be run on",
+}
 
 
 def _survives(code: str) -> bool:
@@ -22,22 +36,14 @@ def _survives(code: str) -> bool:
     return inert(code) == code.removesuffix("\n")
 
 
-def _steps(bundle: Bundle) -> str:
+def _steps(bundle: Bundle) -> tuple[str, str]:
+    """Return the steps as code, and the code's language."""
     with suppress(InputError):
         if _survives(script := statements(bundle)):
-            return markdown.fenced(script, "sql")
+            return script, "sql"
     lines = witness_lines(bundle)
-    code = "js" if lines[-1].meaning else "sql"
-    return markdown.fenced("\n".join(as_text(lines)), "text" if bundle.trace.language == "calls" else code)
-
-
-def _answer(heading: str, label: str, observation: Observation) -> str:
-    shown = display.show_observation(observation)
-    if observation.outcome is Outcome.ROWS and observation.rows:
-        shown = "\n".join(map(display.show_row, observation.rows[:MOST_ROWS]))
-        if (more := len(observation.rows) - MOST_ROWS) > 0:
-            shown += f"\n… and {more:,} more"
-    return f"### {heading}\n\nFrom {markdown.text(label)}, at the last step:\n\n{markdown.fenced(shown)}"
+    language = "js" if lines[-1].meaning else "sql"
+    return "\n".join(as_text(lines)), "text" if bundle.trace.language == "calls" else language
 
 
 def _test(bundle: Bundle) -> str:
@@ -47,45 +53,146 @@ def _test(bundle: Bundle) -> str:
     return ""
 
 
-def _circumstances(bundle: Bundle) -> str:
-    contract = bundle.contract
-    reference, target = display.side_names(bundle.reference, bundle.target)
-    lines = [
-        f"Tested: {markdown.text(bundle.target.label)} ({markdown.code(bundle.target.spec)})",
-        f"Compared with: {markdown.text(bundle.reference.label)} ({markdown.code(bundle.reference.spec)})",
-        *(
-            f"Packages of {markdown.text(name)}: {markdown.text(versions)}"
-            for name, side in ((target, bundle.target), (reference, bundle.reference))
-            if (versions := display.package_versions(side))
-        ),
-        f"What should hold: {markdown.text(contract.invariant)}",
-        *(f"Assuming: {markdown.text(assumption)}" for assumption in contract.assumptions),
-        *map(markdown.text, display.show_votes(bundle.votes)),
-    ]
-    return "### Versions and assumptions\n\n" + "\n".join(f"- {line}" for line in lines)
+def _bullets(heading: str, lines: Sequence[str]) -> str:
+    return f"### {heading}\n\n" + "\n".join(f"- {line}" for line in lines) if lines else ""
 
 
-def _origin(bundle: Bundle) -> str:
-    made = "Minimized" if bundle.seed is None else "Found and minimized"
-    command = markdown.code(display.replay_command(bundle, f"{bundle.id}.json"))
-    length = display.shrinkage(bundle)
-    return (
-        f"{made} by Counterfarm ({bundle.mismatch.kind}, {length}), and confirmed by replay."
-        f" This covers one witness ({bundle.id}); the bug may have other forms. With its bundle: {command}"
-    )
+class _Report:
+    """A report in which no text has more than `room` characters.
+
+    Text is cut before it is escaped or fenced, so that a cut can never break the markup.
+    """
+
+    def __init__(self, bundle: Bundle, finding: FindingRecord | None, address: str) -> None:
+        self.bundle = bundle
+        self.finding = finding
+        self.address = address
+        self.room = sys.maxsize
+        self._steps = _steps(bundle)
+        self._test = _test(bundle)
+
+    def _text(self, words: str) -> str:
+        return markdown.text(clipped(words, self.room))
+
+    def _code(self, words: str) -> str:
+        return markdown.code(clipped(words, self.room))
+
+    def _block(self, lines: str, language: str = "text") -> str:
+        return markdown.fenced(clipped(lines, self.room), language)
+
+    def _first(self, entries: Sequence[str]) -> list[str]:
+        most = min(MOST_ENTRIES, 1 + self.room // _CHARACTERS_PER_ENTRY)
+        more = len(entries) - most
+        return [*entries[:most], f"… and {more:,} more"] if more > 0 else [*entries]
+
+    def _standing(self) -> str:
+        """Return the paragraph that links to the finding, and says what people have decided about it."""
+        finding = self.finding
+        if finding is None:
+            return self.address and f"{markdown.link('The finding in Counterfarm', self.address)}."
+        name = f"Finding {finding.id}"
+        state = f"{markdown.link(name, self.address) if self.address else name} is {finding.state}"
+        if finding.state == "fixed" and finding.fixed_version:
+            state += f" in {self._text(finding.fixed_version)}"
+        sentences = [f"{state}."]
+        if 0 < len(finding.link) <= self.room:
+            sentences.append(f"See also {markdown.link(finding.link, finding.link)}.")
+        if finding.reason:
+            sentences.append(f"Reason given: {self._text(finding.reason)}")
+        return " ".join(sentences)
+
+    def _answer(self, heading: str, label: str, observation: Observation) -> str:
+        shown = display.show_observation(observation)
+        if observation.outcome is Outcome.ROWS and observation.rows:
+            shown = "\n".join(self._first([*map(display.show_row, observation.rows)]))
+        return f"### {heading}\n\nFrom {self._text(label)}, at the last step:\n\n{self._block(shown)}"
+
+    def _backtrace(self) -> str:
+        frames = self.bundle.mismatch.actual.backtrace
+        return frames and f"### Backtrace\n\n{self._block(frames)}"
+
+    def _circumstances(self) -> str:
+        bundle = self.bundle
+        reference, target = display.side_names(bundle.reference, bundle.target)
+        results = self.finding.versions if self.finding else ()
+        lines = [
+            f"Tested: {self._text(bundle.target.label)} ({self._code(bundle.target.spec)})",
+            f"Compared with: {self._text(bundle.reference.label)} ({self._code(bundle.reference.spec)})",
+            *(
+                f"{words}: {self._text(', '.join(versions))}"
+                for verdict, words in _VERDICTS.items()
+                if (versions := [result.version for result in results if result.verdict is verdict])
+            ),
+            *(
+                f"Packages of {self._text(name)}: {self._text(packages)}"
+                for name, side in ((target, bundle.target), (reference, bundle.reference))
+                if (packages := display.package_versions(side))
+            ),
+            f"What should hold: {self._text(bundle.contract.invariant)}",
+            *self._first([f"Assuming: {self._text(each)}" for each in bundle.contract.assumptions]),
+        ]
+        return _bullets("Versions and assumptions", lines)
+
+    def _votes(self) -> str:
+        votes = (self.finding and self.finding.votes) or self.bundle.votes
+        return _bullets(
+            "What other engines answer", self._first([*map(self._text, display.show_votes(votes))])
+        )
+
+    def _variants(self) -> str:
+        ids = self.bundle.fingerprint
+        others = [
+            f"Witness {variant.witness}: {self._text(display.printable(variant.title))}"
+            for variant in (self.finding.variants if self.finding else ())
+            if (variant.identity, variant.id) != (ids.identity, ids.variant)
+        ]
+        return _bullets("Other variants of this finding", self._first(others))
+
+    def _origin(self) -> str:
+        bundle = self.bundle
+        made = "Minimized" if bundle.seed is None else "Found and minimized"
+        command = self._code(display.replay_command(bundle, f"{bundle.id}.json"))
+        length = display.shrinkage(bundle)
+        return (
+            f"{made} by Counterfarm ({bundle.mismatch.kind}, {length}), and confirmed by replay."
+            f" This covers one witness ({bundle.id}); the bug may have other forms."
+            f" With its bundle: {command}"
+        )
+
+    def write(self) -> str:
+        bundle = self.bundle
+        reference, target = display.side_names(bundle.reference, bundle.target)
+        sections = [
+            f"## {self._text(display.printable(display.headline(bundle)))}",
+            display.consequence(bundle),
+            self._standing(),
+            f"### To reproduce\n\n{self._block(*self._steps)}",
+            self._answer("Expected", reference, bundle.mismatch.expected),
+            self._answer("Actual", target, bundle.mismatch.actual),
+            self._backtrace(),
+            self._circumstances(),
+            self._votes(),
+            self._variants(),
+            self._test if len(self._test) <= self.room else "",  # A part of a test is of no use.
+            self._origin(),
+            "" if self.room == sys.maxsize else _SHORTENED,
+        ]
+        return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def write_markdown(bundle: Bundle) -> str:
-    """Return the report: the steps, both answers, the versions and a failing test."""
-    reference, target = display.side_names(bundle.reference, bundle.target)
-    sections = [
-        f"## {markdown.text(display.printable(display.headline(bundle)))}",
-        display.consequence(bundle),
-        f"### To reproduce\n\n{_steps(bundle)}",
-        _answer("Expected", reference, bundle.mismatch.expected),
-        _answer("Actual", target, bundle.mismatch.actual),
-        _circumstances(bundle),
-        _test(bundle),
-        _origin(bundle),
-    ]
-    return "\n\n".join(filter(None, sections)) + "\n"
+def write_markdown(
+    bundle: Bundle, finding: FindingRecord | None = None, address: str = "", *, limit: int | None = None
+) -> str:
+    """Return the report: the steps, both answers, a crash's backtrace, the versions and a failing test.
+
+    `finding` adds the state, versions, votes and variants of the witness's finding, and `address` links to
+    that finding's page. To keep within `limit` characters, the longest parts are shortened first.
+    """
+    report = _Report(bundle, finding, address)
+    text = report.write()
+    while limit is not None and len(text) > limit:
+        if not report.room:
+            raise InputError(f"the report of witness {bundle.id} does not fit into {limit:,} characters.")
+        report.room = int(min(report.room, limit) * _SHORTENING)
+        text = report.write()
+    return text
