@@ -12,20 +12,26 @@ from ...corpus.releases.comparison import Changes, compare
 from ...corpus.releases.contents import Contents
 from ...corpus.releases.manifest import Selection, witness_path
 from ...corpus.releases.packing import ARCHIVE_SUFFIXES, stem_of, write_archive, write_release_folder
+from ...corpus.releases.part import ReleasePart
 from ...engine.errors import InputError
 from ...engine.wording import counted
 from ...hunting.sides import is_published
+from ...reports.suites.built_in import WRITERS
 from ...reports.text.display import printable
 from ..support.corpus_arguments import (
     NAMING,
     ContractFilter,
+    FindingFilter,
+    FoundInFilter,
     ReleaseArgument,
     Sha256Option,
+    StateFilter,
     TargetFilter,
     open_named,
 )
-from ..support.output import JsonOption, attributes, err, print_result, table
+from ..support.output import JsonOption, ReferenceOption, attributes, err, print_result, table
 from .corpus_check import check
+from .corpus_suite import TEMPLATE, SuiteChoice, export_suite
 
 # The database's libraries are slow to import and `check` needs no farm, so commands import them as needed.
 app = typer.Typer()
@@ -37,6 +43,9 @@ class Form(StrEnum):
     FOLDER = "folder"
     ARCHIVE = "archive"
     HTML = "html"
+    PYTEST = "pytest"
+    VITEST = "vitest"
+    SQLLOGICTEST = "sqllogictest"
 
 
 def _document(release: Contents) -> dict[str, Any]:
@@ -66,9 +75,7 @@ def _own_systems(release: Contents) -> list[str]:
 def release(
     target: TargetFilter = None,
     contract: ContractFilter = None,
-    state: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only findings in this state; may repeat.")
-    ] = None,
+    state: StateFilter = None,
     as_json: JsonOption = False,
 ) -> None:
     """Freeze the farm's contracts, witnesses and coverage as the next numbered release."""
@@ -132,6 +139,18 @@ def diff(
     print_result(as_json, changes, *map(printable, lines))
 
 
+def _check_suite_options(format: Form | None, suite: SuiteChoice) -> None:
+    if suite.template and format:
+        raise InputError("give --format or --template, and not both.")
+    if suite != SuiteChoice() and not (suite.template or format in WRITERS):
+        raise InputError(
+            "a release is written whole. Filters, --target and --no-expected-failures are for a test suite:"
+            f" add --template, or --format with one of {', '.join(WRITERS)}."
+        )
+    if suite.reference and not suite.target:
+        raise InputError("--reference is used only in a replay. Add --target.")
+
+
 @app.command()
 def export(
     name: ReleaseArgument = "latest",
@@ -146,12 +165,35 @@ def export(
             case_sensitive=False, help="Default: an archive for .tar.gz, .tar or .zip, else a folder."
         ),
     ] = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a test suite through this Jinja template.")
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="Write the suite for this system, from a replay as in `check`."),
+    ] = None,
+    reference: ReferenceOption = None,
+    found_in: FoundInFilter = None,
+    contract: ContractFilter = None,
+    state: StateFilter = None,
+    finding: FindingFilter = None,
+    no_marks: Annotated[
+        bool, typer.Option("--no-expected-failures", help="Let the tests of open findings fail.")
+    ] = False,
+    sha256: Sha256Option = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a release as a folder, an archive or a static site. The bytes are the same each time."""
+    """Write a release as a folder, an archive, a static site or a test suite."""
     if path and place:
         raise InputError("name the place to write once: as PATH or with --out.")
-    with open_named(name) as chosen:
+    part = ReleasePart(found_in or (), contract or (), state or (), finding or ())
+    suite = SuiteChoice(template=template, part=part, target=target, reference=reference, marks=not no_marks)
+    _check_suite_options(format, suite)
+    with open_named(name, sha256) as chosen:
+        if template or format in WRITERS:
+            kind = format.value if format else TEMPLATE
+            export_suite(chosen, place or path or Path(f"{stem_of(chosen)}-{kind}"), kind, suite, as_json)
+            return
         suffix = {Form.ARCHIVE: ".tar.gz", Form.HTML: "-site"}.get(format or Form.FOLDER, "")
         place = place or path or Path(stem_of(chosen) + suffix)
         format = format or (Form.ARCHIVE if place.name.lower().endswith(ARCHIVE_SUFFIXES) else Form.FOLDER)

@@ -10,13 +10,22 @@ from typing import Annotated, Any
 import typer
 
 from ...corpus.releases.checking import CheckedFinding, CheckResult, ReleaseCheck, doubt_of
+from ...corpus.releases.part import ReleasePart
 from ...engine.errors import InputError
 from ...engine.model.observation import verdict_of
 from ...hunting.known import read_known
 from ...hunting.store import WitnessFolder
 from ...reports.ci import junit
 from ...reports.text.display import printable
-from ..support.corpus_arguments import ReleaseArgument, Sha256Option, open_named
+from ..support.corpus_arguments import (
+    ContractFilter,
+    FindingFilter,
+    FoundInFilter,
+    ReleaseArgument,
+    Sha256Option,
+    StateFilter,
+    open_named,
+)
 from ..support.output import (
     JsonOption,
     ReferenceOption,
@@ -101,6 +110,10 @@ def check(
         Path | None,
         typer.Option(metavar="DIR", help="Findings in this folder do not fail, unless fixed there."),
     ] = None,
+    found_in: FoundInFilter = None,
+    contract: ContractFilter = None,
+    state: StateFilter = None,
+    finding: FindingFilter = None,
     sha256: Sha256Option = None,
     folder: Annotated[
         Path | None,
@@ -122,12 +135,14 @@ def check(
     interrupted = False
     with ExitStack() as stack:
         release = stack.enter_context(open_named(name, sha256))
+        chosen = ReleasePart(found_in or (), contract or (), state or (), finding or ()).findings(release)
         running = ReleaseCheck(stack, target, reference, known and read_known(known))
         try:
-            for each in running.findings(release):
+            for each in running.findings(release, chosen):
                 if store:
                     _keep(store, each)
                 each.failures.clear()
+                each.restated.clear()
                 checked.append(each)
         except KeyboardInterrupt:
             interrupted = True

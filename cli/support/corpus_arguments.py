@@ -22,6 +22,16 @@ TargetFilter = Annotated[
 ContractFilter = Annotated[
     list[str] | None, typer.Option("--contract", metavar="NAME", help="Only this contract; may repeat.")
 ]
+StateFilter = Annotated[
+    list[str] | None, typer.Option("--state", metavar="NAME", help="Only findings in this state; may repeat.")
+]
+FoundInFilter = Annotated[
+    list[str] | None,
+    typer.Option("--found-in", metavar="ENGINE", help="Only the findings of this engine; may repeat."),
+]
+FindingFilter = Annotated[
+    list[str] | None, typer.Option("--finding", metavar="ID", help="Only this finding; may repeat.")
+]
 Sha256Option = Annotated[
     str | None,
     typer.Option("--sha256", metavar="HASH", help="Refuse any release but this: its hash, or its archive's."),

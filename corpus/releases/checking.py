@@ -1,13 +1,13 @@
 """Replays a release's witnesses on one target, with no farm."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from enum import StrEnum
 from functools import cache
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ...adapters.registry.spec import parse_spec
 from ...adapters.registry.systems import resolve
@@ -22,9 +22,12 @@ from ...engine.run.replay import replay
 from ...engine.shrink.pipeline import minimize
 from ...hunting.known import FindingRecord, KnownFindings, Novelty
 from ...hunting.sides import DEFAULT_REFERENCE, is_published, open_pair
+from ...reports.exports.restated import Restated, restate
 from ...reports.text.display import side_names
 from ...reports.text.terminal import show_steps
 from .contents import Contents
+
+REJECTED = "the release rejects it as no bug"
 
 
 class CheckResult(StrEnum):
@@ -53,6 +56,8 @@ class CheckedFinding(Struct, frozen=True):
     witnesses: list[CheckedWitness]
     # For each witness that failed, a bundle of the failure on the target's own engine.
     failures: list[Bundle]
+    # Each witness that passed or failed, as the target received it, by its id. See `restate` for None.
+    restated: dict[str, Restated | None]
 
     @property
     def gravest(self) -> CheckedWitness:
@@ -132,7 +137,7 @@ class ReleaseCheck:
             return CheckResult.KNOWN, "still fails, and is in the known folder"
         return CheckResult.FAILED, ""
 
-    def _run(self, bundle: Bundle, failures: list[Bundle]) -> CheckedWitness:
+    def _run(self, bundle: Bundle, into: CheckedFinding) -> CheckedWitness:
         if not (self._reference or is_published(bundle.reference.spec)):
             reason = "its reference is someone's own system; name one with --reference"
             return CheckedWitness(bundle.id, CheckResult.SKIPPED, reason)
@@ -140,7 +145,9 @@ class ReleaseCheck:
         if reason := _misfit(pair, bundle):
             return CheckedWitness(bundle.id, CheckResult.SKIPPED, reason)
         seen = replay(pair, bundle.trace, bundle.contract)
+        sides = (pair.source_of_expected(bundle.contract), pair.target.info)
         if seen.verdict is Verdict.NO_WITNESS:
+            into.restated[bundle.id] = restate(bundle, seen, *sides)
             return CheckedWitness(bundle.id, CheckResult.PASSED)
         if seen.mismatch is None:
             # With steps, the trace ran and met something unsupported or left open. Without, it never ran.
@@ -155,26 +162,23 @@ class ReleaseCheck:
             )
         result, reason = self._judge_failure(pair, bundle, own)
         if result is not CheckResult.SKIPPED:
-            failures.append(own)
-        steps = show_steps(
-            bundle.trace,
-            seen.steps,
-            *side_names(pair.source_of_expected(bundle.contract), pair.target.info),
-            seen.setup,
-        )
+            into.failures.append(own)
+            restated = restate(bundle, seen, *sides) if same else Restated(**asdict(own), found=bundle)
+            into.restated[bundle.id] = restated
+        steps = show_steps(bundle.trace, seen.steps, *side_names(*sides), seen.setup)
         return CheckedWitness(bundle.id, result, reason or seen.mismatch.kind, steps.plain)
 
-    def findings(self, release: Contents) -> Iterator[CheckedFinding]:
-        """Replay each finding of the release in turn."""
-        for finding in release.findings():
-            checked = CheckedFinding(finding, [], [])
+    def findings(
+        self, release: Contents, chosen: Iterable[FindingRecord] | None = None
+    ) -> Iterator[CheckedFinding]:
+        """Replay each finding of the release in turn, or only the chosen ones."""
+        for finding in release.findings() if chosen is None else chosen:
+            checked = CheckedFinding(finding, [], [], {})
             for variant in finding.variants:
-                witness = CheckedWitness(
-                    variant.witness, CheckResult.SKIPPED, "the release rejects it as no bug"
-                )
+                witness = CheckedWitness(variant.witness, CheckResult.SKIPPED, REJECTED)
                 try:
                     if finding.state != "rejected":
-                        witness = self._run(release.witness(finding, variant), checked.failures)
+                        witness = self._run(release.witness(finding, variant), checked)
                 except (InputError, MachineryError) as error:
                     witness = CheckedWitness(variant.witness, CheckResult.INCONCLUSIVE, str(error))
                 checked.witnesses.append(witness)

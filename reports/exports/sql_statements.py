@@ -55,7 +55,8 @@ class SqlWitness(Struct, frozen=True):
         return any(re.search(pattern, text, re.IGNORECASE) for text in texts)
 
 
-def _fails(step: StepRecord) -> bool | None:
+def must_fail(step: StepRecord) -> bool | None:
+    """Return whether a step failed on both sides, or None if they differed."""
     if step.expected.succeeded and step.actual.succeeded:
         return False
     return True if step.expected.outcome is step.actual.outcome is Outcome.ERROR else None
@@ -71,7 +72,8 @@ def _statement(bundle: Bundle, line: Line, spec: Spec, inside: bool) -> Statemen
         may_fail = line.text == "ROLLBACK" and spec.dialect and spec.dialect.rollback_may_fail
         fails, kind = None if may_fail else False, ""
     else:
-        fails, kind = _fails(line.step), "" if line.step.probe else bundle.trace.nodes[line.step.index].kind
+        fails = must_fail(line.step)
+        kind = "" if line.step.probe else bundle.trace.nodes[line.step.index].kind
     reopens = kind == "reopen" and spec.options.get("storage") == "file" and not inside
     begins = fails is False and traits(line.text).control == "begin"
     return Statement(line.text, fails, reopens, inside, begins)

@@ -6,7 +6,11 @@ from .vitest_sync import sync_test
 from .witness_text import target_of
 
 
-def write_vitest(bundle: Bundle) -> str:
-    """Return the source of a Vitest file for a witness on a JavaScript class or on a sync engine."""
+def write_vitest(bundle: Bundle, expected_failure: str = "", project: str = ".") -> str:
+    """Return the source of a Vitest file for a witness on a JavaScript class or on a sync engine.
+
+    With a reason in `expected_failure`, the test is marked as one. `project` is the path from the file's
+    folder to the one in which the hunt ran.
+    """
     own_class = bundle.trace.language == "calls" and target_of(bundle).name == "node"
-    return node_test(bundle) if own_class else sync_test(bundle)
+    return node_test(bundle, expected_failure, project) if own_class else sync_test(bundle, expected_failure)

@@ -9,7 +9,7 @@ from ...engine.plugins.language import plan_of
 from .limits import JS_IMPORTS, js_limits
 from .literals import WIDTH, comment, listed
 from .sql_statements import comparison_of
-from .witness_text import InexpressibleError, preamble, target_of, title
+from .witness_text import InexpressibleError, how_to_install, preamble, target_of, title
 
 INDENT = "  "
 VITEST_IMPORT = 'import { expect, onTestFinished, test } from "vitest";'
@@ -31,9 +31,17 @@ def translation_of(bundle: Bundle) -> Translation:
     return translate(spec, plan_of(bundle.trace))
 
 
-def bounded_test(bundle: Bundle, body: str) -> list[str]:
+def bounded_test(bundle: Bundle, body: str, expected_failure: str) -> list[str]:
     """Return a test that bounds its own time and memory. Vitest's timeout is set to come later."""
-    opening = f"test({js_literal(title(bundle))}, () => bounded(async () => {{"
+    opening = f"({js_literal(title(bundle))}, () => bounded(async () => {{"
+    if expected_failure:
+        note = [
+            expected_failure,
+            "Once the bug is fixed, `fails` fails the test. Export the suite again then.",
+        ]
+        opening = f"{comment(note, '//')}\ntest.fails{opening}"
+    else:
+        opening = f"test{opening}"
     return [js_limits(target_of(bundle)), block(opening, [body], "}), 2 * SECONDS * 1000);")]
 
 
@@ -74,7 +82,7 @@ def _last(bundle: Bundle, translation: Translation) -> tuple[list[str], str]:
     return [*lines, f"expect(sorted(actual)).toEqual(sorted({rows}));"], _ANY_ORDER
 
 
-def sync_test(bundle: Bundle) -> str:
+def sync_test(bundle: Bundle, expected_failure: str) -> str:
     """Return the source of a Vitest file that fails while the sync engine has the bug."""
     comparison_of(bundle)
     translation = translation_of(bundle)
@@ -82,11 +90,11 @@ def sync_test(bundle: Bundle) -> str:
     teardown = translation.teardown and block("onTestFinished(async () => {", [translation.teardown], "});")
     paragraphs = [[translation.setup(), teardown], _earlier(bundle, translation), last]
     body = "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
-    install = ["", "To see it fail:", f"    npm install vitest {' '.join(translation.api.packages)}"]
+    install = how_to_install(bundle, f"npm install vitest {' '.join(translation.api.packages)}")
     parts = [
         comment([*preamble(bundle), *(install if target_of(bundle).published else [])], "//"),
         f"{JS_IMPORTS}\n{VITEST_IMPORT}\n{translation.prelude.strip()}",
         helper,
-        *bounded_test(bundle, body),
+        *bounded_test(bundle, body, expected_failure),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

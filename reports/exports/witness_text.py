@@ -8,6 +8,7 @@ from ...engine.model.bundle import Bundle
 from ...engine.model.observation import Observation, Outcome
 from ...engine.wording import clipped
 from ..text.display import show_observation, side_names, visible
+from .restated import Restated, failing_form
 
 # An answer quoted in a sentence is cut here. The assertion or the table beside it is always whole.
 MOST_QUOTED = 160
@@ -49,9 +50,16 @@ def answered(observation: Observation) -> str:
     return clipped(words, MOST_QUOTED)
 
 
+def how_to_install(bundle: Bundle, command: str) -> list[str]:
+    """Return the lines of an exported file that give the command which installs its target."""
+    return ["", "To see it fail:" if failing_form(bundle) is bundle else "To run it:", f"    {command}"]
+
+
 def preamble(bundle: Bundle) -> list[str]:
     """Return the top lines of an exported file: what is wrong, where, and how little one witness covers."""
-    reference, target = side_names(bundle.reference, bundle.target)
+    failing = failing_form(bundle)
+    reference, _ = side_names(bundle.reference, bundle.target)
+    _, target = side_names(failing.reference, failing.target)
     lines = [
         title(bundle),
         "",
@@ -59,6 +67,12 @@ def preamble(bundle: Bundle) -> list[str]:
         f"The expected answer is the one that {reference} gives.",
         f"This covers one witness ({bundle.id}): passing it does not show that the whole bug is fixed.",
     ]
+    if isinstance(bundle, Restated) and bundle.refuses:
+        lines.append(
+            f"{bundle.target.label} refuses the last step instead, as it may. The test expects that."
+        )
+    elif failing is not bundle:
+        lines.append(f"The steps are written for {bundle.target.label}, which gives the expected answer.")
     if target_of(bundle).name == "mutant":
         lines.append("The fault was planted for a demonstration, so real SQLite gives the expected answer.")
     return lines

@@ -1,11 +1,15 @@
 """Runs exported tests as their receivers would: beside the engine's package, and without Counterfarm."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from xml.etree import ElementTree
 
+from counterfarm.adapters.registry.spec import parse_spec
+from counterfarm.adapters.registry.systems import adapter_of
 from counterfarm.reports.exports.formats import FORMATS, export_bundle
 from counterfarm.toolbox import programs
 from counterfarm.toolbox.packages import node_environment, python_environment
@@ -17,8 +21,15 @@ import importlib.util, sys
 sys.path.append({sysconfig.get_path("purelib")!r})
 sys.modules["counterfarm"] = None
 import pytest
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", sys.argv[1]]))
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *sys.argv[1:]]))
 """
+
+
+def installed(text):
+    """The environment with the sync engine that a spec names."""
+    spec = parse_spec(text)
+    adapter = adapter_of(spec)
+    return node_environment(adapter.package, spec.version, adapter.extras)
 
 
 def write(bundle, format, folder):
@@ -36,10 +47,10 @@ def _colour(done):
     return "red" if done.returncode == 1 and failed else f"exit {done.returncode}: {printed}"
 
 
-def _pytest(path, package="", version="", **variables):
+def _pytest(path, package="", version="", *, options=(), **variables):
     python = python_environment(package, version).program if package else sys.executable
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | variables
-    command = [python, "-I", "-c", _PYTEST, path.name]
+    command = [python, "-IB", "-c", _PYTEST, path.name, *options]
     return subprocess.run(command, cwd=path.parent, env=environment, capture_output=True, text=True)
 
 
@@ -49,6 +60,35 @@ def run_pytest(path, *package, **variables):
 
 def pytest_output(path, **variables):
     return _pytest(path, **variables).stdout
+
+
+def _results(report):
+    """Each finding's result: "passed", "failure", "error", or "skipped" for pytest's expected failure."""
+    results = {}
+    for case in ElementTree.parse(report).iter("testcase"):
+        [finding] = re.findall(r"([0-9a-f]{12})_[0-9a-f]{12}", case.get("classname") or case.get("name"))
+        results[finding] = next((it.tag for it in case if not it.tag.startswith("system")), "passed")
+    return results
+
+
+def pytest_results(suite, *package, **variables):
+    """Runs an exported suite from the folder above it."""
+    _pytest(suite, *package, options=["--junitxml=report.xml"], **variables)
+    return _results(suite.parent / "report.xml")
+
+
+def vitest_results(project):
+    """Runs the exported suite in a folder that has Vitest in its `node_modules`."""
+    node = programs.node()
+    command = [
+        node.path,
+        "node_modules/vitest/vitest.mjs",
+        "run",
+        "--reporter=junit",
+        "--outputFile=report.xml",
+    ]
+    subprocess.run(command, cwd=project, env=os.environ | {"PATH": node.search_path}, capture_output=True)
+    return _results(project / "report.xml")
 
 
 def run_vitest(path, engine_folder):

@@ -1,5 +1,6 @@
 """Exports a witness as a Vitest file that calls the user's own module."""
 
+import posixpath
 from typing import Any
 
 from ....adapters.calls.base import RESET
@@ -125,10 +126,11 @@ def _reset(bundle: Bundle) -> list[str]:
     return ["await system.reset();"] if RESET in bundle.setup else []
 
 
-def node_test(bundle: Bundle) -> str:
+def node_test(bundle: Bundle, expected_failure: str, project: str) -> str:
     """Return the source of a Vitest file that fails while the module has the bug."""
     expects, spelling = Expectations(bundle), _JsSpelling()
     file, export = file_and_export(target_of(bundle))
+    file = posixpath.normpath(posixpath.join(project, file))
     file = file if file.startswith(("./", "../", "/")) else f"./{file}"
     calls = [*_reset(bundle), *map(spelling.statement, expects.earlier)]
     body = "\n".join(["const system = await start();", *calls, "", *spelling.check(expects)])
@@ -136,7 +138,8 @@ def node_test(bundle: Bundle) -> str:
     imports, packages = [VITEST_IMPORT, f"import {imported} from {js_literal(file)};"], "vitest"
     if expects.schema is not None and not expects.only_holds:
         imports, packages = ['import Ajv from "ajv/dist/2020";', *imports], "vitest ajv"
-    notes = ["", "Save it in the folder in which the hunt ran.", f"    npm install {packages}"]
+    place = ["Save it in the folder in which the hunt ran."] if project == "." else []
+    notes = ["", *place, f"    npm install {packages}"]
     header = comment([*preamble(bundle), *notes], "//")
-    parts = [header, "\n".join([JS_IMPORTS, *imports]), *bounded_test(bundle, body)]
+    parts = [header, "\n".join([JS_IMPORTS, *imports]), *bounded_test(bundle, body, expected_failure)]
     return "\n\n".join([*parts, _CREATE, _PLAIN, *spelling.helpers.values()]) + "\n"

@@ -16,7 +16,7 @@ from ....engine.model.observation import Outcome
 from ..limits import PYTHON_MODULES, python_limits
 from ..literals import WIDTH, docstring, listed, python_imports, python_literal
 from ..sql_statements import SqlWitness, Statement, sql_witness
-from ..witness_text import preamble, slug
+from ..witness_text import how_to_install, preamble, slug
 from .drivers import snippet_for
 from .opening import INDENT, Opening, function, indented
 
@@ -171,7 +171,7 @@ class _Test:
 
 def _how_to_fail(bundle: Bundle, witness: SqlWitness) -> list[str]:
     if witness.spec.published and (package := witness.spec.engine.package):
-        return ["", "To see it fail:", f"    pip install pytest {package.name}=={bundle.target.version}"]
+        return how_to_install(bundle, f"pip install pytest {package.name}=={bundle.target.version}")
     return []
 
 

@@ -5,15 +5,12 @@ from contextlib import closing
 
 import psycopg
 import pytest
-from exported import run_pytest, run_vitest, write
+from exported import installed, run_pytest, run_vitest, write
 from given_traces import ID, S, confirmed, insert, like_across_lines, node, select, watch
 from msgspec.structs import replace
 from script_witnesses import right_join, witness
 
-from counterfarm.adapters.registry.spec import parse_spec
-from counterfarm.adapters.registry.systems import adapter_of
 from counterfarm.engine.model.tree import Node
-from counterfarm.toolbox.packages import node_environment
 
 
 def turso_witness():
@@ -85,12 +82,6 @@ def repeated_key(target):
     return confirmed(target, "live-queries", watch(select([ID, S])), rows)
 
 
-def installed(text):
-    spec = parse_spec(text)
-    adapter = adapter_of(spec)
-    return node_environment(adapter.package, spec.version, adapter.extras).folder
-
-
 @pytest.mark.parametrize(
     ("make", "bad", "good"),
     [
@@ -102,5 +93,5 @@ def installed(text):
 )
 def test_sync_engines(tmp_path, make, bad, good):
     path = write(make(bad), "vitest", tmp_path)
-    assert run_vitest(path, installed(bad)) == "red"
-    assert run_vitest(path, installed(good)) == "green"
+    assert run_vitest(path, installed(bad).folder) == "red"
+    assert run_vitest(path, installed(good).folder) == "green"
