@@ -28,7 +28,7 @@ def as_workflow(action):
     return yaml.safe_dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"action": job}})
 
 
-def test_actionlint_accepts_the_action_and_the_example(tmp_path):
+def test_actionlint_accepts_the_action_and_the_examples(tmp_path):
     workflows = tmp_path / ".github/workflows"
     shutil.copytree(ROOT / "examples/ci", workflows)
     (tmp_path / ".git").mkdir()
@@ -65,6 +65,18 @@ def test_the_action_passes_on_the_status_and_the_summary(tmp_path, arguments, st
     outputs = dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().splitlines())
     assert done.returncode == int(outputs["status"]) == status
     assert summary in Path(outputs["summary"]).read_text()
+
+
+@pytest.mark.parametrize(("head", "status"), [("lost-upsert", 0), ("lost-upsert+stale-cache", 1)])
+def test_the_hunt_workflow_fails_only_for_a_bug_that_the_base_lacks(tmp_path, head, status):
+    [job] = yaml.safe_load((ROOT / "examples/ci/hunt.yml").read_text())["jobs"].values()
+    [action, upload] = (step["with"] for step in job["steps"][-2:])
+    arguments = action["arguments"].replace("turso@./build-head", f"mutant:{head}")
+    arguments = arguments.replace("turso@./build-base", "mutant:lost-upsert")
+    arguments += " --contract crud --seeds 0..30"
+    files = {"GITHUB_OUTPUT": tmp_path / "outputs", "GITHUB_STEP_SUMMARY": tmp_path / "step.md"}
+    assert script("run.py", tmp_path, ARGUMENTS=arguments, RUNNER_TEMP=tmp_path, **files).returncode == status
+    assert len([*(tmp_path / upload["path"]).glob("*.json")]) == status
 
 
 @pytest.fixture
