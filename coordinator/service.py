@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import func
+from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from ..corpus.database import Database, cause, farm_row, now, try_lock
+from ..corpus.database import Database, cause, now, try_lock
 from .alerts.sending import sending_alerts
 from .broker import BROKER_ERRORS, Broker
 from .leases.workers import VERSION, running_workers
@@ -27,6 +27,17 @@ BUSY_PAUSE_SECONDS = 0.2
 IDLE_PAUSE_SECONDS = 1.0
 BUSY_FOR_SECONDS = 1.5
 RETENTION_SECONDS = 60.0
+
+# On a farm with nothing to do this is a round's only query, so it is plain SQL, which costs the least.
+_REPORT_IN = text("""
+    UPDATE farm SET
+        coordinator_version = :version,
+        coordinator_seen_at = now(),
+        broker_seen_at = CASE WHEN :broker_answers THEN now() ELSE broker_seen_at END
+    RETURNING EXISTS (SELECT FROM runs WHERE state = 'running')
+        OR EXISTS (SELECT FROM leases WHERE state IN ('waiting', 'held'))
+        OR EXISTS (SELECT FROM campaigns WHERE next_run_at <= now())
+""")
 
 
 class _LockedOutError(Exception):
@@ -79,6 +90,10 @@ class Coordinator:
         """Keep leases flowing, and do the work that depends on the time at most once a second."""
         quick = time.monotonic() - self._timed_work_at < IDLE_PAUSE_SECONDS
         if not quick:
+            has_work = self._report_in()
+            self._delete_old_rows()
+            if not has_work:
+                return
             self._do_timed_work()
             self._timed_work_at = time.monotonic()
         with self._database.begin() as session:
@@ -97,17 +112,22 @@ class Coordinator:
                 messages = messages_due(session, workers)
         self._publish(messages)
 
-    def _do_timed_work(self) -> None:
+    def _report_in(self) -> bool:
+        """Record that the coordinator is alive, and say whether a run or a lease is unfinished or due."""
         self._note("the broker", self._broker.trouble())
+        signs = {"version": VERSION, "broker_answers": not self._troubles["the broker"]}
         with self._step() as session:
-            farm = farm_row(session)
-            farm.coordinator_version, farm.coordinator_seen_at = VERSION, func.now()
-            if not self._troubles["the broker"]:
-                farm.broker_seen_at = func.now()
+            return bool(session.connection().scalar(_REPORT_IN, signs))
+        return True
+
+    def _do_timed_work(self) -> None:
+        with self._step() as session:
             drop_stale_watched_seeds(session)
             start_due_runs(session, now(session))
         while self._take_one_back():
             pass
+
+    def _delete_old_rows(self) -> None:
         if time.monotonic() - self._retention_at >= RETENTION_SECONDS:
             with self._step() as session:
                 delete_old_rows(session, now(session))
