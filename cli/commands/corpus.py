@@ -112,7 +112,8 @@ def list_(as_json: JsonOption = False) -> None:
 
 
 def _change_lines(changes: Changes) -> Iterator[str]:
-    for mark, entries in (("+", changes.added), ("-", changes.removed), ("~", changes.changed)):
+    gone = [*changes.removed, *changes.merged, *changes.filtered_out]
+    for mark, entries in (("+", changes.added), ("-", gone), ("~", changes.changed)):
         for entry in entries:
             note = "; ".join(entry.changes) or entry.state
             yield f"{mark} {entry.id}  {entry.engine}: {entry.title}  ({note})"

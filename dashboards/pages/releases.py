@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from flask import Blueprint, render_template, request
-from msgspec import Meta
+from msgspec import Meta, Struct
 from werkzeug.exceptions import NotFound
 
 from ...corpus.releases.manifest import decode, finding_path, witness_path
@@ -16,6 +16,8 @@ from ..witness_view import view_of
 
 blueprint = Blueprint("releases", __name__)
 
+KINDS_OF_CHANGE = ("added", "changed", "merged", "filtered_out", "removed")
+
 Number = Annotated[int, Meta(ge=1, le=2**31)]
 
 
@@ -24,6 +26,12 @@ class ReleasePair(queries.PageFilter, kw_only=True):
 
     before: Number
     after: Number
+
+
+class WitnessChoice(Struct):
+    """The witness of a released finding to show, if not its best."""
+
+    witness: str = ""
 
 
 @blueprint.get("/releases")
@@ -41,7 +49,7 @@ def show(number: int) -> str:
 @blueprint.get("/releases/<int:number>/findings/<id>")
 def finding(number: int, id: str) -> str:
     record = decode(queries.release_file(farm(), number, finding_path(id)), FindingRecord, id)
-    witness = request.args.get("witness") or record.variants[0].witness
+    witness = from_fields(WitnessChoice, request.args).witness or record.variants[0].witness
     if witness not in (variant.witness for variant in record.variants):
         raise NotFound(f'Finding {id} had no witness "{witness}" in release {number}.')
     bundle, digest = read_stored(queries.release_file(farm(), number, witness_path(id, witness)))
@@ -58,7 +66,7 @@ def finding(number: int, id: str) -> str:
 def compare() -> str:
     pair = from_fields(ReleasePair, request.args)
     changes = queries.release_changes(farm(), pair.before, pair.after)
-    entries = [(name, entry) for name in ("added", "changed", "removed") for entry in getattr(changes, name)]
+    entries = [(name, entry) for name in KINDS_OF_CHANGE for entry in getattr(changes, name)]
     paging = Paging.of(len(entries), pair.page)
     shown = entries[paging.offset :][:PAGE_SIZE]
     return render_template("release_changes.html", pair=pair, changes=changes, entries=shown, paging=paging)

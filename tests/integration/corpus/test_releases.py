@@ -269,7 +269,7 @@ def test_a_release_stays_as_it_was_while_the_farm_moves_on(session, folder):
     first, second = StoredRelease(session, 1), make_release(session, Selection(targets=("mutant",)))
 
     changes = compare(first, second)
-    assert [entry.engine for entry in changes.removed] == ["sqlite"]
+    assert [entry.engine for entry in changes.filtered_out] == ["sqlite"]
     assert sorted(entry.changes for entry in changes.changed) == [("1 variant added",), ("open → fixed",)]
     assert [form.version for form in changes.contracts_added] == [2]
     assert [contract.version for contract in second.contracts()] == [1, 2]
