@@ -1,6 +1,8 @@
 -- Synthetic history for dashboard_pages.py, which fills in :findings, :days and :states.
 -- The temporary tables hold its real material: `samples` has witnesses, and `aims` contracts' states.
 
+UPDATE campaigns SET created_at = now() - (:days + 1) * interval '1 day';
+
 CREATE TEMPORARY TABLE nights AS
 SELECT row_number() OVER (ORDER BY day, name) AS id, name, plan, day, now() - (:days - day) * interval '1 day' AS at
 FROM campaigns, generate_series(1, :days) AS day;

@@ -2,12 +2,10 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct, to_builtins
+from msgspec import Meta, Struct
 from msgspec.structs import asdict
 from sqlalchemy.orm import Session
 
-from ..coordinator.campaigns.campaign_file import campaign_from_data
-from ..coordinator.campaigns.control import save_campaign
 from ..coordinator.leases.watched_seed import request_seed
 from ..corpus import triage
 from ..corpus.tables import FindingState
@@ -49,34 +47,11 @@ class Split(ChangeRequest, kw_only=True):
         return triage.split(session, finding, self.variants, author=AUTHOR).id
 
 
-class Schedule(ChangeRequest, kw_only=True):
-    """When a campaign runs by itself."""
-
-    schedule: Annotated[
-        str, Meta(max_length=200, description="Five cron fields or @daily; empty for none.")
-    ] = ""
-    timezone: Annotated[str, Meta(max_length=200)] = "UTC"
-
-
-class NewCampaign(Schedule, kw_only=True):
-    """A request to add a campaign."""
-
-    campaign: str
-    targets: Annotated[list[str], Meta(description="Built-in systems at published versions.")]
-    reference: str = "sqlite"
-    contracts: Annotated[list[str], Meta(description="Built-in contracts; none for all that fit.")] = []
-    budget: Annotated[str | None, Meta(description="Wall time, such as 2h. Give this or seeds.")] = None
-    seeds: Annotated[str | None, Meta(description="A range, such as 0..100000.")] = None
-
-    def apply(self, session: Session) -> str:
-        return save_campaign(session, campaign_from_data(to_builtins(self)), update=False).name
-
-
 class SeedRequest(ChangeRequest, kw_only=True):
     """A request to run one seed now."""
 
-    target: str
-    contract: str
+    target: Annotated[str, Meta(examples=["turso@latest"])]
+    contract: Annotated[str, Meta(examples=["queries"])]
     reference: str = "sqlite"
     seed: Annotated[int | None, Meta(description="A random one if not given.")] = None
 

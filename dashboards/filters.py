@@ -3,18 +3,19 @@
 from datetime import UTC, datetime
 from importlib.metadata import version
 from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
 
 import msgspec
 from flask import request, url_for
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from ..coordinator.campaigns.durations import UNITS, spoken_duration
 from ..engine.model.value_classes import type_name
 from ..engine.wording import counted
 from ..reports.text.display import printable, reference_is_odd, show_observation
 from . import visible
 
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _TONES = {
     "bad": ("witnessed", "open", "new", "regressed", "overdue", "failed", "down"),
     "good": ("no_witness", "fixed", "healthy", "ok"),
@@ -30,19 +31,29 @@ def tone(word: str) -> str:
 
 def duration(seconds: float) -> str:
     """Spell a duration in the largest unit of which there are at least two, as in "90 minutes"."""
-    unit, length = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), _UNITS[-1])
+    unit, length = next((unit for unit in UNITS.items() if seconds >= 2 * unit[1]), ("second", 1))
     return counted(round(seconds / length), unit)
 
 
-def when(time: datetime) -> Markup:
-    """Show a time as "3 hours ago" or "in 2 days", with the exact time as its tooltip."""
-    time = time.astimezone(UTC)
+def _time(time: datetime, shown: str, tooltip: str) -> Markup:
+    exact = f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(exact, tooltip, shown)
+
+
+def _from_now(time: datetime) -> str:
     ahead = (time - datetime.now(UTC)).total_seconds()
     words = f"in {duration(ahead)}" if ahead > 0 else f"{duration(-ahead)} ago"
-    shown = "just now" if abs(ahead) < 2 else words
-    return Markup('<time datetime="{0}Z" title="{0} UTC">{1}</time>').format(
-        f"{time:%Y-%m-%d %H:%M:%S}", shown
-    )
+    return "just now" if abs(ahead) < 2 else words
+
+
+def when(time: datetime, zone: str = "UTC") -> Markup:
+    """Show a time as "3 hours ago" or "in 2 days", with the exact time as its tooltip."""
+    return _time(time, _from_now(time), f"{time.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M:%S %Z}")
+
+
+def clock(time: datetime, zone: str) -> Markup:
+    """Show a time as the zone's clocks do, as in "2027-01-01 02:00 CET"."""
+    return _time(time, f"{time.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M %Z}", _from_now(time))
 
 
 def sentence(text: str) -> str:
@@ -72,7 +83,9 @@ def install(environment: Environment) -> None:
         printable=printable,
         tone=tone,
         duration=duration,
+        exact_duration=spoken_duration,
         when=when,
+        clock=clock,
         sentence=sentence,
         counted=counted,
         number="{:,}".format,

@@ -74,6 +74,11 @@ def from_fields(shape: type[S], fields: Mapping[str, str], **settled: Any) -> S:
     return _converted(shape, given | settled, strict=False)
 
 
+def take_nothing() -> None:
+    """Refuse any parameter, for a page or a form that takes none."""
+    from_fields(Nothing, request.values)
+
+
 def from_json(shape: type[S]) -> S:
     """Read the request's JSON body as `shape`."""
     try:

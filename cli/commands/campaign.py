@@ -94,7 +94,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add a campaign file, or update the campaign of its name."""
-    campaign_file = read_campaign(file)
+    campaign_file = read_campaign(file, ask_registry=True)
     with open_farm() as session:
         known = session.get(Campaign, campaign_file.plan.name) is not None
         campaign = control.save_campaign(session, campaign_file)

@@ -2,65 +2,36 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import to_builtins
 
-from ...adapters.registry.spec import parse_spec
+from ...adapters.registry.spec import parse_spec, without_passwords
 from ...adapters.registry.systems import resolve
 from ...adapters.registry.table import Form
-from ...corpus.plan import MESSAGE_KINDS, PLAN_FORMAT, AlertKind, CampaignPlan, Destination, Source
-from ...engine.errors import InputError
+from ...corpus.contracts import is_digest
+from ...corpus.plan import MESSAGE_KINDS, AlertKind, CampaignPlan, Destination, Source
+from ...engine.errors import InputError, did_you_mean
 from ...engine.files.documents import Document, Place
 from ...engine.loading.catalog import built_in_contracts, find_contract
 from ...engine.model.bundle import digest_of
 from ...engine.model.contract import Contract
-from ..scheduling.next_run import check_schedule, check_timezone
+from ...engine.model.system import Difference
+from ...hunting.differences import checked_differences, differences_in, read_differences
+from ..scheduling.next_run import check_schedule
+from .durations import parse_duration
+from .keys import FILE_KEYS, SOURCE_KEYS, SPEC_KEYS, WEB_KEYS, FileKeys, Notify, web_keys_of
+from .known_versions import check_version_exists
 from .variables import conceal, expand, names_in, shown_url, value_of
+from .writing import HIDDEN
+from .zones import check_timezone
 
-MAX_TARGETS = 100
 MAX_SEED = 2**53
-MAX_BUDGET_SECONDS = 366 * 86400
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?) *"
-_MAX_DURATION_LENGTH = 40  # This bounds the time that the pattern can take.
-
-
-class _Notify(Struct, forbid_unknown_fields=True):
-    url: str
-    kinds: Annotated[tuple[str, ...], Meta(min_length=1)] = MESSAGE_KINDS
-
-
-class _WebKeys(Struct, forbid_unknown_fields=True):
-    """The keys of a campaign that a web request may set too. None of them names code or a destination."""
-
-    campaign: str
-    targets: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_TARGETS)]
-    reference: str = "sqlite"
-    contracts: tuple[str, ...] = ()
-    budget: str | float | None = None
-    seeds: str | int | None = None
-    schedule: str = ""
-    timezone: str = "UTC"
-    guidance: bool = True
-
-
-class _File(_WebKeys):
-    """All the keys of a campaign file, as they are written."""
-
-    format: Annotated[int, Meta(ge=1, le=PLAN_FORMAT)] = PLAN_FORMAT
-    bisect: bool = True
-    votes: bool = True
-    notify: tuple[str | _Notify, ...] = ()
-    daily_cap: Annotated[int, Meta(ge=1)] = 10
-    heartbeat: str = ""
-    repository: str = ""
-    ref: str = "HEAD"
-    prepare: str = ""
-    variables: tuple[str, ...] = ()
+NO_END = "say when a run ends: give a budget, as 2h, or seeds, as 0..100000."
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # Postgres keeps neither in JSON.
 
 
 class CampaignFile(NamedTuple):
@@ -70,31 +41,48 @@ class CampaignFile(NamedTuple):
     contracts: list[Contract]
 
 
-def read_campaign(path: Path) -> CampaignFile:
-    """Read a campaign file. Paths in it are relative to its folder."""
-    return _Reader(Document.read(path), path.resolve().parent).campaign_file()
+def read_campaign(path: Path, *, ask_registry: bool = False) -> CampaignFile:
+    """Read a campaign file. Paths in it are relative to its folder.
+
+    With `ask_registry`, a pinned version that does not exist is refused too, which can take seconds.
+    """
+    return _Reader(Document.read(path), path.resolve().parent, ask_registry).campaign_file()
 
 
-def campaign_from_data(data: dict[str, Any]) -> CampaignFile:
+def campaign_from_data(data: dict[str, Any], *, ask_registry: bool = False) -> CampaignFile:
     """Read a campaign from a web request, which may not choose code to run or a destination."""
+    with _web_document(data) as document:
+        return _Reader(document, None, ask_registry).campaign_file()
+
+
+def changed_fields(plan: CampaignPlan, changes: dict[str, Any]) -> dict[str, Any]:
+    """Read a web request's changes to some keys, and return the fields of the plan that they replace.
+
+    It may keep the systems and contracts that the campaign has from its file, but not add others like them.
+    """
+    if changes.get("campaign", plan.name) != plan.name:
+        raise InputError(
+            "a campaign keeps its name, since its runs go by it. Add another, and retire this one."
+        )
+    with _web_document(to_builtins(web_keys_of(plan)) | changes) as document:
+        return _Reader(document, None, True, plan).fields(changes)
+
+
+@contextmanager
+def _web_document(data: dict[str, Any]) -> Iterator[Document]:
+    """Give a request's keys as a document, whose errors name no line."""
+    if refused := sorted(data.keys() - set(WEB_KEYS)):
+        raise InputError(f'"{refused[0]}" can be set only in a campaign file, on the command line.')
     try:
-        if refused := sorted(data.keys() - set(_WebKeys.__struct_fields__)):
-            raise InputError(f'"{refused[0]}" can be set only in a campaign file, on the command line.')
-        return _Reader(Document(json.dumps(data, ensure_ascii=False), "campaign"), None).campaign_file()
+        yield Document(json.dumps(data, ensure_ascii=False), "campaign")
     except InputError as error:
         raise InputError(str(error).removeprefix("campaign:1: ")) from error
 
 
-def parse_duration(written: str | float) -> float:
-    """Return the seconds in a duration such as `90`, `45m` or `1h 30m`."""
-    text = str(written).strip().lower()
-    text += "s" if text[-1:].isdigit() else ""
-    if len(text) > _MAX_DURATION_LENGTH or not re.fullmatch(f"(?:{_DURATION_PART})+", text):
-        raise InputError(f'bad budget "{written}". Write it as 90s, 45m or 1h30m.')
-    seconds = sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_DURATION_PART, text))
-    if not 0 < seconds <= MAX_BUDGET_SECONDS:
-        raise InputError(f'bad budget "{written}". It must be more than nothing and at most a year.')
-    return seconds
+def _name(written: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", written):
+        raise InputError("a campaign's name has up to 64 letters, digits, dots, dashes and underscores.")
+    return written
 
 
 def _seeds(written: str | int) -> tuple[int, int]:
@@ -104,13 +92,47 @@ def _seeds(written: str | int) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-class _Reader:
-    """Checks one campaign. `folder` holds its file, and is None for a web request, which is not trusted."""
+def _heartbeat(url: str) -> str:
+    if url and not expand(url).lower().startswith(("http://", "https://")):
+        raise InputError("the heartbeat must be an http:// or https:// address.")
+    return url
 
-    def __init__(self, document: Document, folder: Path | None) -> None:
+
+# The keys that are checked by their value alone, and those that have another name in the plan.
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "campaign": _name,
+    "budget": parse_duration,
+    "seeds": _seeds,
+    "schedule": check_schedule,
+    "timezone": check_timezone,
+    "heartbeat": _heartbeat,
+}
+_PLAN_NAMES = {"campaign": "name", "budget": "budget_seconds"} | dict.fromkeys(SOURCE_KEYS, "source")
+
+
+def _texts(data: Any, place: Place) -> Iterator[tuple[Place, str]]:
+    """Yield every text in some data, with its place."""
+    if isinstance(data, str):
+        yield place, data
+    elif isinstance(data, dict | list | tuple):
+        for step, item in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _texts(item, (*place, step))
+
+
+class _Reader:
+    """Checks one campaign. `folder` holds its file, and is None for a web request, which is not trusted.
+
+    `before` is the plan that such a request changes.
+    """
+
+    def __init__(
+        self, document: Document, folder: Path | None, ask_registry: bool, before: CampaignPlan | None = None
+    ) -> None:
         self.document = document
         self.folder = folder
-        self.file = document.convert(document.data, _File)
+        self.ask_registry = ask_registry
+        self.before = before
+        self.file = document.convert(document.data, FileKeys)
         self.contracts: list[Contract] = []
 
     @contextmanager
@@ -122,55 +144,60 @@ class _Reader:
             raise self.document.error(place, str(error)) from error
 
     def campaign_file(self) -> CampaignFile:
-        file = self.file
-        with self.at("campaign"):
-            if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", file.campaign):
-                raise InputError(
-                    "a campaign's name has up to 64 letters, digits, dots, dashes and underscores."
-                )
-            if file.budget is None and file.seeds is None:
-                raise InputError("say when a run ends: give a budget, as 2h, or seeds, as 0..100000.")
-        with self.at("budget"):
-            budget = None if file.budget is None else parse_duration(file.budget)
-        with self.at("seeds"):
-            seeds = None if file.seeds is None else _seeds(file.seeds)
-        with self.at("schedule"):
-            schedule = check_schedule(file.schedule)
-        with self.at("timezone"):
-            timezone = check_timezone(file.timezone)
-        with self.at("heartbeat"):
-            if file.heartbeat and not expand(file.heartbeat).lower().startswith(("http://", "https://")):
-                raise InputError("the heartbeat must be an http:// or https:// address.")
-        targets = (self.spec(spec, ("targets", place)) for place, spec in enumerate(file.targets))
-        contracts = (self.contract(name, place) for place, name in enumerate(file.contracts))
-        plan = CampaignPlan(
-            name=file.campaign,
-            targets=tuple(dict.fromkeys(targets)),
-            reference=self.spec(file.reference, ("reference",)),
-            contracts=tuple(dict.fromkeys(contracts)),
-            budget_seconds=budget,
-            seeds=seeds,
-            schedule=schedule,
-            timezone=timezone,
-            guidance=file.guidance,
-            bisect=file.bisect,
-            votes=file.votes,
-            notify=tuple(self.destination(entry, place) for place, entry in enumerate(file.notify)),
-            daily_cap=file.daily_cap,
-            heartbeat=file.heartbeat,
-            source=self.source(),
-        )
-        return CampaignFile(plan, self.contracts)
+        if self.file.budget is None and self.file.seeds is None:
+            raise self.document.error(("campaign",), NO_END)
+        return CampaignFile(CampaignPlan(**self.fields(FILE_KEYS)), self.contracts)
 
-    def spec(self, written: str, place: Place) -> str:
+    def fields(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Check these keys, and return the fields of the plan that they give."""
+        fields = {}
+        # Systems come last, so that a slip elsewhere is told before a registry is asked.
+        for key in sorted(keys, key=SPEC_KEYS.__contains__):
+            for place, text in _texts(to_builtins(getattr(self.file, key)), (key,)):
+                if text.startswith(HIDDEN):
+                    raise self.document.error(place, f"{key}: the download left this value out. Write it in.")
+            value = fields[_PLAN_NAMES.get(key, key)] = self.value(key)
+            if any(_UNSTORABLE.search(text) for _, text in _texts(to_builtins(value), ())):
+                raise self.document.error((key,), f"{key}: it holds a NUL, or half of a surrogate pair.")
+        return fields
+
+    def value(self, key: str) -> Any:
+        """Return a key's value as the plan keeps it."""
+        written = getattr(self.file, key)
+        if key in SPEC_KEYS and isinstance(written, str):
+            return self.spec(written, key)
+        if key in SPEC_KEYS:
+            return tuple(dict.fromkeys(self.spec(spec, key, place) for place, spec in enumerate(written)))
+        if key in SOURCE_KEYS:
+            return self.source()
+        if key == "contracts":
+            return tuple(dict.fromkeys(self.contract(name, place) for place, name in enumerate(written)))
+        if key == "notify":
+            return tuple(self.destination(entry, place) for place, entry in enumerate(written))
+        if key == "differences":
+            return self.differences(written)
+        with self.at(key):
+            return _CHECKS[key](written) if key in _CHECKS and written is not None else written
+
+    def had(self, key: str) -> tuple[str, ...]:
+        """Return what the campaign that is being changed has under this key."""
+        held = getattr(self.before, key, ())
+        return (held,) if isinstance(held, str) else held
+
+    def spec(self, written: str, key: str, *position: int) -> str:
         """Check a system's spec, and return it with its variables still unexpanded."""
-        with self.at(*place):
+        for spec in self.had(key):
+            if without_passwords(spec) == written.strip():
+                return spec
+        with self.at(key, *position):
             if self.folder is None and (names_in(written) or not parse_spec(written).published):
                 raise InputError("only a built-in system at a published version can be chosen here.")
             try:
                 spec = parse_spec(expand(written))
                 if spec.entry.form is Form.CHOICE:
                     resolve(spec.text)  # The choices are built in, so this installs nothing.
+                elif self.ask_registry:
+                    check_version_exists(spec)
             except InputError as error:
                 raise InputError(conceal(str(error), names_in(written))) from None
         return written.strip()
@@ -183,19 +210,33 @@ class _Reader:
         """
         if name.lower() in built_in_contracts():
             return name.lower()
+        if name in self.had("contracts"):
+            return name
         with self.at("contracts", place):
             if self.folder is None:
-                raise InputError(f'"{name}" is not a built-in contract.')
-            if self.file.repository and Path(name).suffix:
+                hint = did_you_mean(name, built_in_contracts())
+                raise InputError(f'"{name}" is not a built-in contract.{hint}')
+            if is_digest(name) or (self.file.repository and Path(name).suffix):
                 return name
             path = self.folder / Path(name).expanduser()
             self.contracts.append(find_contract(str(path) if path.is_file() else name))
             return digest_of(self.contracts[-1])
 
-    def destination(self, entry: str | _Notify, place: int) -> Destination:
+    def differences(self, written: str | tuple[Difference, ...]) -> tuple[Difference, ...]:
+        """Return the differences themselves, since no worker may be able to see their file."""
+        if not isinstance(written, str):
+            return checked_differences(self.document, written)
+        if not written.strip():
+            return ()
+        with self.at("differences"):
+            if self.folder is None:
+                return differences_in(Document(written, "differences"))
+            return read_differences(self.folder / Path(written).expanduser())
+
+    def destination(self, entry: str | Notify, place: int) -> Destination:
         from apprise import Apprise
 
-        entry = _Notify(entry) if isinstance(entry, str) else entry
+        entry = Notify(entry) if isinstance(entry, str) else entry
         kinds = (self.document.choice(it, MESSAGE_KINDS, ("notify", place, "kinds")) for it in entry.kinds)
         destination = Destination(entry.url, tuple(map(AlertKind, kinds)))
         with self.at("notify", place):

@@ -1,22 +1,25 @@
 """Adds, changes, starts and stops campaigns. These write rows only: the coordinator does the rest."""
 
 from datetime import datetime
+from typing import Any
 
 from msgspec.structs import replace
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from ...adapters.registry.spec import without_passwords
-from ...corpus.contracts import store_contract
+from ...corpus.contracts import is_digest, store_contract
 from ...corpus.database import lock, now
 from ...corpus.plan import CampaignPlan
-from ...corpus.tables import Campaign, Run, RunState, RunTarget
+from ...corpus.tables import Campaign, Guidance, Run, RunState, RunTarget, StoredContract
 from ...engine.errors import InputError, did_you_mean
-from ..scheduling.next_run import check_schedule, check_timezone, next_run
-from .campaign_file import CampaignFile
+from ..scheduling.next_run import next_run
+from .campaign_file import NO_END, CampaignFile, changed_fields
 
 # Under a time budget, run n starts at seed n * this, so no two runs ever share a seed.
 SEEDS_PER_RUN = 10**9
+# Runs outlive their campaign, so a name may also have those of a campaign that was retired.
+OWN_RUN = (Run.campaign == Campaign.name) & (Run.started_at >= Campaign.created_at)
 
 
 def campaign_named(session: Session, name: str) -> Campaign:
@@ -33,7 +36,8 @@ def lock_campaign(session: Session, name: str) -> None:
 
 
 def latest_run(session: Session, name: str) -> Run | None:
-    return session.scalars(select(Run).where(Run.campaign == name).order_by(Run.id.desc()).limit(1)).first()
+    own = select(Run).join(Campaign, OWN_RUN).where(Campaign.name == name)
+    return session.scalars(own.order_by(Run.id.desc()).limit(1)).first()
 
 
 def run_in_progress(session: Session, name: str) -> Run | None:
@@ -46,6 +50,9 @@ def save_campaign(session: Session, campaign_file: CampaignFile, *, update: bool
     lock_campaign(session, plan.name)
     for contract in campaign_file.contracts:
         store_contract(session, contract)
+    for digest in filter(is_digest, plan.contracts):
+        if session.get(StoredContract, digest) is None:
+            raise InputError(f"this farm does not hold the contract {digest}. Name its file instead.")
     campaign = session.get(Campaign, plan.name)
     if campaign is None:
         campaign = Campaign(name=plan.name, plan=replace(plan, schedule=""), scheduled_runs=0)
@@ -56,12 +63,17 @@ def save_campaign(session: Session, campaign_file: CampaignFile, *, update: bool
     return campaign
 
 
-def set_schedule(session: Session, name: str, schedule: str, timezone: str = "UTC") -> Campaign:
-    """Replace a campaign's schedule. With an empty one, it runs only when someone starts it."""
+def change_campaign(session: Session, name: str, changes: dict[str, Any]) -> Campaign:
+    """Change some keys of a campaign for a web request. Every other stays as it is."""
+    # This may ask a registry, so it comes before the lock, which a coordinator may be waiting for.
+    fields = changed_fields(campaign_named(session, name).plan, changes)
     lock_campaign(session, name)
+    session.expire_all()
     campaign = campaign_named(session, name)
-    schedule, timezone = check_schedule(schedule), check_timezone(timezone or "UTC")
-    _set_plan(session, campaign, replace(campaign.plan, schedule=schedule, timezone=timezone))
+    plan = replace(campaign.plan, **fields)
+    if plan.budget_seconds is None and plan.seeds is None:
+        raise InputError(NO_END)
+    _set_plan(session, campaign, plan)
     return campaign
 
 
@@ -80,6 +92,9 @@ def start_campaign(session: Session, name: str, *, scheduled_for: datetime | Non
             f'"{name}" is already running, as run {running.id}. Runs of a campaign never overlap.'
         )
     plan = campaign.plan
+    if (last := latest_run(session, name)) and set(last.plan.differences) - set(plan.differences):
+        # Guidance would go on steering around what is no longer intended.
+        session.execute(delete(Guidance).where(Guidance.campaign == name))
     run = Run(campaign=name, plan=plan, scheduled_for=scheduled_for)
     session.add(run)
     session.flush()

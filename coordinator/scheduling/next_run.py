@@ -1,11 +1,11 @@
 """Checks a campaign's cron schedule, and works out when it runs next."""
 
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from ...engine.errors import InputError, choose_from, did_you_mean
+from ...engine.errors import InputError, choose_from
 
 _CRON_FIELDS = 5
 _NAMED = {
@@ -18,15 +18,6 @@ _NAMED = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-
-
-def check_timezone(name: str) -> str:
-    """Return the zone's official spelling, or raise InputError if there is no such zone."""
-    zones = {zone.lower(): zone for zone in available_timezones()}
-    if name.strip().lower() not in zones:
-        hint = did_you_mean(name, zones.values()) or " Write it as Europe/Berlin or UTC."
-        raise InputError(f'unknown time zone "{name}".{hint}')
-    return zones[name.strip().lower()]
 
 
 def check_schedule(schedule: str) -> str:

@@ -1,16 +1,12 @@
 """The routes that answer with JSON. A docstring here is the route's public description."""
 
-from msgspec import Struct
-
-from ...coordinator.campaigns.control import set_schedule, start_campaign, stop_campaign
 from ...corpus.releases.comparison import Changes
-from ..changes import Mark, Merge, NewCampaign, Schedule, SeedRequest, Split
+from ..changes import Mark, Merge, SeedRequest, Split
 from ..incoming import farm
-from ..queries.campaigns import CampaignSummary, all_campaigns, campaign_summary
-from ..queries.coverage import CoverageFilter, CoverageReport, coverage
+from ..queries.coverage import CoverageFilter, CoverageReport, checked_filter, coverage
 from ..queries.findings import FindingDetail, FindingFilter, FindingPage, find_findings, finding_detail
 from ..queries.live import LiveStatus, live_status
-from ..queries.matrix import Matrix, matrix
+from ..queries.matrix import Matrix, MatrixFilter, matrix
 from ..queries.overview import Overview, overview
 from ..queries.releases import (
     PageFilter,
@@ -22,12 +18,6 @@ from ..queries.releases import (
 )
 from ..queries.runs import RunFilter, RunPage, RunSummary, find_runs, run_summary
 from .routing import route
-
-
-class CampaignList(Struct):
-    """Every campaign of the farm, in the order of their names."""
-
-    campaigns: list[CampaignSummary]
 
 
 @route("GET", "/overview")
@@ -73,13 +63,13 @@ def split_finding(id: str, body: Split) -> FindingDetail:
 @route("GET", "/coverage")
 def get_coverage(query: CoverageFilter) -> CoverageReport:
     """States and findings over time, and the states never reached."""
-    return coverage(farm(), query)
+    return coverage(farm(), checked_filter(farm(), query))
 
 
 @route("GET", "/matrix")
-def get_matrix() -> Matrix:
+def get_matrix(query: MatrixFilter) -> Matrix:
     """The latest recorded verdict of each contract on each target."""
-    return matrix(farm())
+    return matrix(farm(), query)
 
 
 @route("POST", "/live-seeds", status=202)
@@ -104,47 +94,6 @@ def list_runs(query: RunFilter) -> RunPage:
 def get_run(id: int) -> RunSummary:
     """A run and the progress of its targets."""
     return run_summary(farm(), id)
-
-
-@route("GET", "/campaigns")
-def list_campaigns() -> CampaignList:
-    """Every campaign, with its health and next run."""
-    return CampaignList(all_campaigns(farm()))
-
-
-@route("POST", "/campaigns", status=201)
-def create_campaign(body: NewCampaign) -> CampaignSummary:
-    """Add a campaign.
-
-    Your own code and alert destinations need a campaign file, added on the command line.
-    """
-    return get_campaign(body.apply(farm()))
-
-
-@route("GET", "/campaigns/<name>")
-def get_campaign(name: str) -> CampaignSummary:
-    """One campaign."""
-    return campaign_summary(farm(), name)
-
-
-@route("PUT", "/campaigns/<name>/schedule")
-def put_schedule(name: str, body: Schedule) -> CampaignSummary:
-    """Replace a campaign's schedule."""
-    set_schedule(farm(), get_campaign(name).name, body.schedule, body.timezone)
-    return get_campaign(name)
-
-
-@route("POST", "/campaigns/<name>/start", status=201)
-def start_run(name: str) -> RunSummary:
-    """Start a run now."""
-    return get_run(start_campaign(farm(), get_campaign(name).name).id)
-
-
-@route("POST", "/campaigns/<name>/stop", status=202)
-def stop_run(name: str) -> CampaignSummary:
-    """Ask the run in progress, if any, to end."""
-    stop_campaign(farm(), get_campaign(name).name)
-    return get_campaign(name)
 
 
 @route("GET", "/releases")

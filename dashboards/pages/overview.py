@@ -2,8 +2,8 @@
 
 from flask import Blueprint, render_template, request
 
-from ..api.openapi import describe
-from ..incoming import farm, from_fields
+from ..api.reference import reference
+from ..incoming import farm, from_fields, take_nothing
 from ..queries.campaigns import all_campaigns
 from ..queries.matrix import run_cells
 from ..queries.overview import news_of, overview
@@ -14,6 +14,7 @@ blueprint = Blueprint("overview", __name__)
 
 @blueprint.get("/")
 def home() -> str:
+    take_nothing()
     return render_template("overview.html", farm=overview(farm()), campaigns=all_campaigns(farm()))
 
 
@@ -25,10 +26,12 @@ def runs() -> str:
 
 @blueprint.get("/runs/<int:id>")
 def run(id: int) -> str:
+    take_nothing()
     summary = run_summary(farm(), id)
     return render_template("run.html", run=summary, news=news_of(farm(), [id]), cells=run_cells(farm(), id))
 
 
 @blueprint.get("/api")
 def api_reference() -> str:
-    return render_template("api.html", document=describe())
+    take_nothing()
+    return render_template("api.html", routes=reference())

@@ -2,15 +2,18 @@
 
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from sqlalchemy import select
 from sqlalchemy.orm import Session
+from werkzeug.exceptions import NotFound
 
-from ...adapters.registry.spec import without_passwords
-from ...corpus.tables import Campaign, Run, RunState
-from .rows import copied, or_404
-from .runs import RunSummary, current_run_ids, summarize
+from ...coordinator.campaigns.keys import WebKeys, web_keys_of
+from ...corpus.plan import CampaignPlan
+from ...corpus.tables import Campaign, Run, RunState, StoredContract
+from .rows import copied
+from .runs import RunSummary, current_runs, summarize
 
 # A running coordinator starts a run within seconds of its time.
 OVERDUE_AFTER = timedelta(minutes=2)
@@ -42,40 +45,71 @@ class CampaignSummary(Struct):
     next_run_at: datetime | None
     running: RunSummary | None
     last_run: RunSummary | None
+    keys: Annotated[WebKeys, Meta(description="What a request may change, as a campaign file writes it.")]
 
 
-def _health(campaign: Campaign, running: RunSummary | None, last: RunSummary | None) -> Health:
+def _covers(run: CampaignPlan, plan: CampaignPlan) -> bool:
+    """Say whether a run's plan had all the systems that the campaign has now."""
+    same_code = (run.reference, run.source.repository) == (plan.reference, plan.source.repository)
+    return same_code and set(plan.targets) <= set(run.targets)
+
+
+def _health(campaign: Campaign, running: RunSummary | None, last: Run | None) -> Health:
     if running:
         return Health.RUNNING
     if campaign.next_run_at and datetime.now(UTC) - campaign.next_run_at > OVERDUE_AFTER:
         return Health.OVERDUE
-    if last is None:
+    if last is None or not _covers(last.plan, campaign.plan):
         return Health.NEVER_RUN
     return Health.HEALTHY if last.search_done else Health.INCONCLUSIVE
 
 
 def all_campaigns(session: Session) -> list[CampaignSummary]:
-    current = summarize(session, select(Run).where(Run.id.in_(current_run_ids(session))))
-    runs = {(run.campaign, run.state): run for run in current}
+    current = current_runs(session)
+    runs = {(run.campaign, run.state): run for run in summarize(session, current)}
+    finished = {run.campaign: run for run in current if run.state is RunState.FINISHED}
     summaries = []
     for campaign in session.scalars(select(Campaign).order_by(Campaign.name)):
-        plan = campaign.plan
+        plan, keys = campaign.plan, web_keys_of(campaign.plan)
         running, last = (runs.get((campaign.name, state)) for state in (RunState.RUNNING, RunState.FINISHED))
         summary = copied(
             CampaignSummary,
             plan,
-            health=_health(campaign, running, last),
-            targets=[without_passwords(target) for target in plan.targets],
-            reference=without_passwords(plan.reference),
+            health=_health(campaign, running, finished.get(campaign.name)),
+            targets=list(keys.targets),
+            reference=keys.reference,
             destinations=len(plan.notify),
             next_run_at=campaign.next_run_at,
             running=running,
             last_run=last,
+            keys=keys,
         )
         summaries.append(summary)
     return summaries
 
 
+def _not_found(session: Session, name: str) -> NotFound:
+    if session.scalar(select(Run.id).where(Run.campaign == name).limit(1)):
+        return NotFound(f'The campaign "{name}" has been retired. Its runs and findings stay.')
+    return NotFound(f'This farm has no campaign "{name}". It may have been retired.')
+
+
 def campaign_summary(session: Session, name: str) -> CampaignSummary:
-    by_name = {campaign.name: campaign for campaign in all_campaigns(session)}
-    return or_404(by_name.get(name), f'This farm has no campaign "{name}".')
+    for campaign in all_campaigns(session):
+        if campaign.name == name:
+            return campaign
+    raise _not_found(session, name)
+
+
+def plan_of(session: Session, name: str) -> CampaignPlan:
+    """Return a campaign's plan, with its secrets."""
+    if campaign := session.get(Campaign, name):
+        return campaign.plan
+    raise _not_found(session, name)
+
+
+def contract_labels(session: Session, contracts: tuple[str, ...]) -> dict[str, str]:
+    """Return what to call each of a campaign's contracts, since a stored one goes by its digest."""
+    stored = select(StoredContract.digest, StoredContract.name).where(StoredContract.digest.in_(contracts))
+    names = dict(session.execute(stored).all())
+    return {each: f"{names[each]} (from a file)" if each in names else each for each in contracts}

@@ -1,5 +1,6 @@
 """How far the search has come: states and findings over time, and what it has never reached."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -8,15 +9,19 @@ from itertools import accumulate
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import ARRAY, ColumnElement, DateTime, cast, exists, func, select, true
+from msgspec.structs import replace
+from sqlalchemy import ARRAY, ColumnElement, DateTime, cast, exists, func, select, true, union
 from sqlalchemy.orm import Session
 
+from ...adapters.registry.table import ADAPTERS
 from ...corpus.contracts import load_contracts
 from ...corpus.database import now
-from ...corpus.tables import CoveragePoint, Feature, Finding, Run, RunState, StoredContract, Total
+from ...corpus.tables import CoveragePoint, Feature, Finding, Run, RunState, RunTarget, StoredContract, Total
+from ...engine.errors import InputError, choose_from
 from ...engine.loading.catalog import built_in_contracts
 from ...engine.model.contract import Contract
 from ...engine.plugins.language import language_named
+from ...engine.wording import excerpt
 from .findings import NOT_MERGED, Word
 
 # A line is sampled at this many times, so a year of history costs no more than a night.
@@ -28,9 +33,12 @@ _TIMES = ARRAY(DateTime(timezone=True))
 class CoverageFilter(Struct, kw_only=True):
     """The query parameters that limit coverage to one engine, contract or period."""
 
-    target: Annotated[Word, Meta(description="An engine, such as turso.")] = ""
+    target: Annotated[
+        Word, Meta(description="An engine, such as turso. Its versions are counted together.")
+    ] = ""
     contract: Word = ""
     days: Annotated[int, Meta(ge=0, le=36500, description="How far back the lines go; 0 for all time.")] = 0
+    q: Annotated[Word, Meta(description="Words that a never reached state must have, to be listed.")] = ""
 
 
 class Line(Struct):
@@ -62,7 +70,9 @@ class Unreached(Struct):
     """The states that a contract aims at and that no search of an engine has reached."""
 
     aims: Annotated[int, Meta(description="How many named states the contract aims at.")]
-    states: list[str]
+    missed: Annotated[int, Meta(description="How many of those were never reached.")]
+    others: Annotated[int, Meta(description="How many states were reached that it does not aim at.")]
+    states: Annotated[list[str], Meta(description="Those never reached that match `q`.")]
 
 
 class CoverageReport(Struct):
@@ -161,10 +171,44 @@ def _unreached(session: Session, wanted: CoverageFilter) -> Unreached:
     ours = (Feature.engine == wanted.target) & (Feature.contract == wanted.contract)
     # As one JSON value, which the driver reads far faster than thousands of rows.
     reached = set(session.scalar(select(func.json_agg(Feature.name)).where(ours)) or ())
-    return Unreached(len(aims), [aim for aim in aims if aim not in reached])
+    missed = listed = [aim for aim in aims if aim not in reached]
+    for word in wanted.q.casefold().split():
+        listed = [aim for aim in listed if word in aim.casefold()]
+    return Unreached(len(aims), len(missed), len(reached) - (len(aims) - len(missed)), listed)
+
+
+def _known(key: str, names: Iterable[str], choices: Iterable[str], given: str) -> str:
+    """Return the choice that the first of the names stands for, in any letter case."""
+    choices = sorted(set(choices))
+    by_lower = {choice.lower(): choice for choice in choices}
+    for name in names:
+        if name.lower() in by_lower:
+            return name if name in choices else by_lower[name.lower()]
+    raise InputError(f'{key}: unknown choice "{excerpt(given)}".{choose_from(given, choices)}')
+
+
+def engine_named(session: Session, target: str) -> str:
+    """Return the engine of a target, which may be written with its version or as a campaign has it."""
+    if not target:
+        return ""
+    held = session.scalars(union(select(Total.engine), select(RunTarget.engine))).all()
+    tested = select(RunTarget.engine).where(RunTarget.label == target, RunTarget.engine != "").limit(1)
+    names = (target, *session.scalars(tested), re.split("[@? ]", target)[0])
+    imported = () if target in held else session.scalars(select(Finding.engine).distinct())
+    return _known("target", names, filter(None, (*held, *imported, *ADAPTERS)), target)
+
+
+def checked_filter(session: Session, wanted: CoverageFilter) -> CoverageFilter:
+    """Return the filter with the farm's own names, or refuse it: a misspelt one would show no coverage."""
+    contract = wanted.contract
+    if contract and contract not in built_in_contracts():
+        stored = session.scalars(union(select(StoredContract.name), select(Total.contract)))
+        contract = _known("contract", [contract], (*built_in_contracts(), *stored), contract)
+    return replace(wanted, target=engine_named(session, wanted.target), contract=contract)
 
 
 def coverage(session: Session, wanted: CoverageFilter) -> CoverageReport:
+    """Return the coverage that a checked filter selects."""
     targets: dict[str, list[TargetCoverage]] = defaultdict(list)
     totals = select(Total.contract, Total.engine, Total.traces, Total.operations, Total.features)
     for contract, engine, *counts in sorted(session.execute(totals.where(*_chosen(Total, wanted)))):

@@ -1,5 +1,6 @@
 """Runs, and how far each has come."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from msgspec import Meta, Struct
 from sqlalchemy import ColumnElement, Select, func, select, true, union_all
 from sqlalchemy.orm import Session, selectinload
 
+from ...coordinator.campaigns.control import OWN_RUN
 from ...corpus.tables import Campaign, ContractTally, Finding, Phase, Run, RunState, RunTarget
 from ...engine.model.observation import Verdict
 from .findings import NOT_MERGED
@@ -51,6 +53,7 @@ class RunSummary(Struct):
     search_done: SearchDone
     reason: str
     commit: str
+    timezone: Annotated[str, Meta(description="The zone of its campaign, in which pages show its times.")]
     started_at: datetime
     stopped_at: datetime | None
     finished_at: datetime | None
@@ -77,9 +80,12 @@ def _progress(run: Run, target: RunTarget) -> float:
     return round(min(1.0, max(shares)), 3)
 
 
-def summarize(session: Session, chosen: Select[Run]) -> list[RunSummary]:
-    """Return the progress of the runs that a query selects."""
-    runs = session.scalars(chosen.options(selectinload(Run.targets))).all()
+def _runs(session: Session, chosen: Select[Run]) -> Sequence[Run]:
+    return session.scalars(chosen.options(selectinload(Run.targets))).all()
+
+
+def summarize(session: Session, runs: Sequence[Run]) -> list[RunSummary]:
+    """Return the progress of these runs."""
     tallies = session.execute(
         select(ContractTally.target_id, func.sum(ContractTally.traces), func.sum(ContractTally.operations))
         .where(ContractTally.target_id.in_([target.id for run in runs for target in run.targets]))
@@ -99,17 +105,27 @@ def summarize(session: Session, chosen: Select[Run]) -> list[RunSummary]:
         return copied(TargetProgress, target, traces=traces, operations=operations, progress=progress)
 
     return [
-        copied(RunSummary, run, new_findings=new.get(run.id, 0), targets=[*map(target_progress, run.targets)])
+        copied(
+            RunSummary,
+            run,
+            timezone=run.plan.timezone,
+            new_findings=new.get(run.id, 0),
+            targets=[*map(target_progress, run.targets)],
+        )
         for run in runs
     ]
 
 
 def current_run_ids(session: Session) -> list[int]:
     """Return the runs in progress and each campaign's last finished run, found by index in any history."""
-    finished = (Run.campaign == Campaign.name) & (Run.state == RunState.FINISHED)
+    finished = OWN_RUN & (Run.state == RunState.FINISHED)
     last = select(Run.id).where(finished).order_by(Run.id.desc()).limit(1).lateral()
     running = select(Run.id).where(Run.state == RunState.RUNNING)
     return list(session.scalars(union_all(select(last.c.id).join_from(Campaign, last, true()), running)))
+
+
+def current_runs(session: Session) -> Sequence[Run]:
+    return _runs(session, select(Run).where(Run.id.in_(current_run_ids(session))))
 
 
 def find_runs(session: Session, wanted: RunFilter, size: int = PAGE_SIZE) -> RunPage:
@@ -117,9 +133,9 @@ def find_runs(session: Session, wanted: RunFilter, size: int = PAGE_SIZE) -> Run
     condition: ColumnElement[bool] = Run.campaign == wanted.campaign if wanted.campaign else true()
     paging = Paging.of(session.scalar(select(func.count(Run.id)).where(condition)) or 0, wanted.page)
     newest = select(Run).where(condition).order_by(Run.id.desc()).offset(paging.offset).limit(size)
-    return RunPage(summarize(session, newest), paging)
+    return RunPage(summarize(session, _runs(session, newest)), paging)
 
 
 def run_summary(session: Session, id: int) -> RunSummary:
-    runs = summarize(session, select(Run).where(Run.id == id))
+    runs = summarize(session, _runs(session, select(Run).where(Run.id == id)))
     return or_404(runs[0] if runs else None, f"This farm has no run {id}.")

@@ -3,16 +3,27 @@
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 // Okabe and Ito's palette, which stays distinct under colour blindness.
 const COLOURS = ["#009e73", "#d55e00", "#0072b2", "#cc79a7", "#e69f00", "#56b4e9", "#888888"];
-const HEIGHT = 170;
+const HEIGHT = 185;
+const AXIS_MARGIN = 18;
+const DIGIT_WIDTH = 8;
 const CHARTS = [...document.querySelectorAll(".chart")];
 const linesOf = (element) => JSON.parse(element.dataset.series);
 // A target keeps its colour from chart to chart.
 const LABELS = [...new Set(CHARTS.flatMap(linesOf).map(({ label }) => label))].sort();
 
-// A tick is a date where ticks are days apart, and otherwise a time.
+// Ticks less than a day apart show the time, with the date below the first of each day.
 function timeTicks(_plot, ticks, _axis, _space, step) {
-  const format = step >= 86400 ? { month: "short", day: "numeric" } : { timeStyle: step < 60 ? "medium" : "short" };
-  return ticks.map((tick) => new Date(tick * 1000).toLocaleString([], { ...format, hourCycle: "h23" }));
+  const times = ticks.map((tick) => new Date(tick * 1000));
+  const year = step >= 28 * 86400 ? "numeric" : undefined;
+  const dates = times.map((time) => time.toLocaleDateString([], { year, month: "short", day: "numeric" }));
+  if (step >= 86400) return dates;
+  const clock = { timeStyle: step < 60 ? "medium" : "short", hourCycle: "h23" };
+  return times.map((time, at) => time.toLocaleTimeString([], clock) + (dates[at] === dates[at - 1] ? "" : `\n${dates[at]}`));
+}
+
+// The axis is as wide as its longest number, or the first digits would be cut off.
+function axisWidth(_plot, labels) {
+  return AXIS_MARGIN + DIGIT_WIDTH * Math.max(0, ...(labels ?? []).map((label) => label.length));
 }
 
 function draw(element) {
@@ -20,7 +31,7 @@ function draw(element) {
   const style = getComputedStyle(element.closest(".card"));
   const grid = { stroke: style.borderTopColor, width: 1 };
   const axis = { stroke: style.color, grid, ticks: grid, font: `11px ${style.fontFamily}` };
-  const wholeNumbers = [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
+  const wholeNumbers = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
   const series = lines.map(({ label }) => ({
     label,
     stroke: COLOURS[LABELS.indexOf(label) % COLOURS.length],
@@ -34,7 +45,7 @@ function draw(element) {
     width: element.clientWidth,
     height: HEIGHT,
     series: [{ value: (_plot, time) => (time ? new Date(time * 1000).toLocaleString() : "") }, ...series],
-    axes: [{ ...axis, space: 70, size: 28, values: timeTicks }, { ...axis, incrs: wholeNumbers, size: 64 }],
+    axes: [{ ...axis, space: 80, size: 44, values: timeTicks }, { ...axis, incrs: wholeNumbers, size: axisWidth }],
     scales: { y: { range: (_plot, _least, most) => [0, Math.max(1, most * 1.08)] } },
   };
   element.replaceChildren();

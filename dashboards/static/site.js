@@ -39,18 +39,43 @@ document.addEventListener("keydown", (event) => {
   search.focus();
 });
 
-// A page that refreshes itself must not look current once it has lost the farm.
-document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  document.getElementById("offline").hidden = Boolean(detail.successful);
+// A page that refreshes itself must not look current once it cannot, and says why it cannot.
+document.addEventListener("htmx:afterRequest", ({ detail: { successful, target, xhr } }) => {
+  const refusal = new DOMParser().parseFromString(successful ? "" : xhr.responseText, "text/html");
+  const reason = refusal.getElementById("reason")?.textContent;
+  const shown = successful ? "" : xhr.status === 401 ? "signed-out" : reason ? "refused" : "offline";
+  if (reason) document.querySelector("#refused span").textContent = reason;
+  for (const notice of document.querySelectorAll("#troubles > *")) notice.hidden = notice.id !== shown;
+  target.classList.toggle("stale", !successful);
 });
 
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden) event.preventDefault();
 });
 
-// A refresh would take the keyboard's place, or a selection, away from the reader.
+const statesIn = (element) => [...(element?.querySelectorAll(".badge") ?? [])].map((badge) => badge.textContent).join();
+const controlsIn = (element) => [...element.querySelectorAll("a, button")];
+const sameControl = (one, other) => one.href === other.href && one.value === other.value && one.textContent === other.textContent;
+
+// A refresh would take a selection away from the reader, so it waits unless a state has changed.
+// The keyboard keeps its place, on the same link or button if that is still there.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const { target } = detail;
+  const fresh = new DOMParser().parseFromString(detail.serverResponse, "text/html").getElementById(target.id);
   const selection = getSelection();
-  const selecting = !selection.isCollapsed && detail.target.contains(selection.anchorNode);
-  if (selecting || detail.target.querySelector(":focus-visible")) detail.shouldSwap = false;
+  const selecting = !selection.isCollapsed && target.contains(selection.anchorNode);
+  if (selecting && statesIn(fresh) === statesIn(target)) detail.shouldSwap = false;
+  if (!detail.shouldSwap) return;
+
+  const focused = target.querySelector(":focus-visible");
+  const scrolled = [...target.querySelectorAll(".scroll")].map((table) => table.scrollLeft);
+  const twins = focused ? controlsIn(target).filter((control) => sameControl(control, focused)) : [];
+  const restore = () => {
+    const swapped = document.getElementById(target.id);
+    swapped.querySelectorAll(".scroll").forEach((table, at) => (table.scrollLeft = scrolled[at] ?? 0));
+    if (!focused) return;
+    const again = controlsIn(swapped).filter((control) => sameControl(control, focused))[twins.indexOf(focused)];
+    (again ?? document.getElementById("content")).focus({ preventScroll: true });
+  };
+  document.addEventListener("htmx:afterSwap", restore, { once: true });
 });

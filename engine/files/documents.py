@@ -138,6 +138,9 @@ class Document:
         structs = [choice for choice in choices if isinstance(choice, inspect.StructType)]
         if isinstance(data, dict) and len(structs) == 1:
             return self._tidy(data, structs[0], place)
+        lists = [choice for choice in choices if isinstance(choice, inspect.CollectionType)]
+        if isinstance(data, list) and len(lists) == 1:
+            return self._tidy(data, lists[0], place)
         if len(choices) == 1:
             return self._tidy(data, choices[0], place)
         # Where text or a number will do, a code such as 01000 is text.

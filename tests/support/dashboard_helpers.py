@@ -57,9 +57,18 @@ def awkward_witness():
         return confirm(pair, pair.run(trace, SCRIPT_CONTRACT), SCRIPT_CONTRACT, mark, trace, None)
 
 
-def finish_run(database, tallies, *, name="nightly", features=None, verdict=Verdict.NO_WITNESS, **plan):
-    """Record a run of SQLite 3.41 through the coordinator's own functions, and return its id."""
-    spec = "sqlite@3.41.0.0"
+def finish_run(
+    database,
+    tallies,
+    *,
+    name="nightly",
+    version="3.41.0.0",
+    features=None,
+    verdict=Verdict.NO_WITNESS,
+    **plan,
+):
+    """Record a run of SQLite through the coordinator's own functions, and return its id."""
+    spec = f"sqlite@{version}"
     with database.begin() as session:
         save_campaign(
             session, campaign_from_data({"campaign": name, "targets": [spec], "budget": "1m", **plan})
@@ -67,7 +76,7 @@ def finish_run(database, tallies, *, name="nightly", features=None, verdict=Verd
         run = start_campaign(session, name)
         [target] = run.targets
         target.pinned_spec, target.pinned_reference = spec, "sqlite"
-        target.engine, target.version, target.label = "sqlite", "3.41.0.0", "sqlite 3.41.0"
+        target.engine, target.version, target.label = "sqlite", version, f"sqlite {version[:-2]}"
         target.contracts = [store_contract(session, built_in_contracts()[each]) for each in tallies]
         add_tallies(session, target, tallies)
         report = Report(tallies=tallies, states=features or {})

@@ -2,11 +2,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import event, select
 
+from counterfarm.coordinator.broker import Broker
 from counterfarm.coordinator.campaigns.control import start_campaign
 from counterfarm.coordinator.scheduling.due_runs import start_due_runs
-from counterfarm.corpus.tables import Alert, Campaign, Run
+from counterfarm.coordinator.service import Coordinator
+from counterfarm.corpus.database import now
+from counterfarm.corpus.tables import Alert, Campaign, Farm, Guidance, Run
 from counterfarm.engine.errors import InputError
 
 
@@ -47,3 +50,32 @@ def test_a_changed_file_updates_the_campaign_but_not_its_run(farm):
     run = farm.start(schedule="@daily")
     assert farm.add(seeds="0..40").next_run_at is None
     assert farm.finish(run).seeds_done == 20
+
+
+def test_a_known_finding_that_a_campaign_intends_is_neither_a_failure_nor_a_fix(farm):
+    intended = [{"name": "ours", "reason": "Meant", "message": "^$"}]  # Any wrong answer that is no error.
+    assert farm.night("1.0", "a").verdict == "witnessed"
+    assert farm.night("1.1", "a", found=False, differences=intended).verdict == "no_witness"
+    assert farm.finding("a").state == "open"
+    assert farm.rows(select(Guidance))
+    farm.start()
+    assert farm.rows(select(Guidance)) == []  # It would steer around what is no longer intended.
+
+
+def test_an_idle_round_only_reports_in_and_a_due_run_still_starts(farm, redis_url):
+    farm.add(schedule="@daily")
+    coordinator, statements = Coordinator(farm.database, Broker(redis_url)), []
+    coordinator.round()  # The first also deletes old rows.
+
+    def note(_connection, _cursor, statement, *_):
+        statements.append(statement)
+
+    event.listen(farm.database.engine, "before_cursor_execute", note)
+    coordinator.round()
+    event.remove(farm.database.engine, "before_cursor_execute", note)
+    assert len(statements) == 2  # The lock, and the report.
+    assert farm.rows(select(Farm.broker_seen_at == Farm.coordinator_seen_at)) == [True]
+
+    farm.change(Campaign, next_run_at=farm.do(now))
+    coordinator.round()
+    assert farm.rows(select(Run.state)) == ["running"]

@@ -4,8 +4,6 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
-import jsonschema
-import pytest
 from dashboard_helpers import finish_run, renamed
 from script_witnesses import division, lost_upsert, right_join
 from sqlalchemy import update
@@ -22,28 +20,6 @@ from counterfarm.engine.search.report import Tally
 from counterfarm.reports.exports.formats import export_bundle
 
 WORK = Tally(traces=10, operations=400, succeeded=390)
-
-
-@pytest.fixture
-def api(client):
-    document = client.get("/api/v1/openapi.json").json
-
-    def call(path, body=None, *, method=None, status=200):
-        method = method or ("get" if body is None else "post")
-        response = client.open(f"/api/v1{path}", method=method, json=body)
-        assert response.status_code == status, response.text
-        [answers] = [
-            operations[method]["responses"]
-            for pattern, operations in document["paths"].items()
-            if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", pattern), response.request.path)
-        ]
-        schema = answers[str(status) if status < 400 else "default"]["content"]["application/json"]["schema"]
-        jsonschema.Draft202012Validator(schema | {"components": document["components"]}).validate(
-            response.json
-        )
-        return response.json
-
-    return call
 
 
 def test_findings_are_searched_and_filtered(api, file):
@@ -181,6 +157,8 @@ def test_coverage_grows_over_time_and_names_what_was_never_reached(api, database
 
     assert api("/coverage?contract=casts&target=sqlite")["never_reached"] == {
         "aims": len(aims),
+        "missed": len(aims) - 3,
+        "others": 1,
         "states": aims[3:],
     }
     for query, states, findings in (("", [0, 2, 4], [0, 1, 2]), ("?days=7", [2, 4], [1, 2])):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,18 +9,18 @@ from typing import NamedTuple
 
 import pytest
 from dashboard_helpers import AWKWARD, answer, awkward_witness, served
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from waiting import eventually
 
+from counterfarm.coordinator.campaigns.campaign_file import read_campaign
 from counterfarm.corpus.database import Database
 from counterfarm.corpus.intake import file_witness
+from counterfarm.corpus.tables import Run
 from counterfarm.engine.loading.bundle_file import read_bundle
 from counterfarm.reports.exports.formats import export_bundle
 
 TARGET = "mutant:real-division"
 CONTRACT = "arithmetic"
-PATIENCE_MS = 120_000
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 class RunningFarm(NamedTuple):
@@ -64,31 +63,9 @@ def farm(module_cli, postgres_server, webhook):
         yield RunningFarm(address, url, link[0])
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "Chromium is missing. make test installs it."
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
 @pytest.fixture
-def page(browser, farm):
-    """Fails its test on a script error, a breach of the security policy, or a request to another site."""
-    troubles = []
-    with browser.new_context(
-        base_url=farm.address, permissions=["clipboard-read", "clipboard-write"]
-    ) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.route(
-            lambda url: not url.startswith(farm.address), lambda route: troubles.append(route.request.url)
-        )
-        page = context.new_page()
-        page.on("pageerror", lambda error: troubles.append(error.message))
-        page.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
-        yield page
-    assert troubles == []
+def page(open_page, farm):
+    return open_page(farm.address)
 
 
 def download(page, label, folder: Path):
@@ -111,7 +88,8 @@ def test_an_alerts_link_leads_to_the_difference_and_a_download(page, farm, cli, 
     copy = page.get_by_role("button", name="Copy Markdown")
     copy.click()
     expect(copy).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == export_bundle(read_bundle(path), "markdown")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == download(page, "Markdown", tmp_path).read_text() and farm.alert_link in copied
 
 
 def test_a_live_cell_runs_a_seed_on_the_worker(page, farm, tmp_path):
@@ -157,20 +135,53 @@ def test_a_finding_is_triaged_and_found_again_by_keyboard(page, farm):
     expect(page).to_have_url(farm.alert_link)
 
 
-def test_a_campaign_is_created_scheduled_started_and_stopped(page):
+def test_a_campaign_is_created_edited_downloaded_run_and_retired(page):
     page.goto("/campaigns")
     page.get_by_role("link", name="New campaign").click()
     page.get_by_label("Name").fill("by-hand")
     page.get_by_label("Targets").fill("sqlite")
     page.get_by_label("casts").check()
     page.get_by_role("button", name="Create the campaign").click()
+    page.get_by_role("link", name="Edit or retire").click()
     page.get_by_label("Schedule").fill("@yearly")
-    page.get_by_role("button", name="Save the schedule").click()
-    expect(page.get_by_text("next run due")).to_be_visible()
+    page.get_by_label("Time zone").select_option("Asia/Tokyo")
+    page.get_by_label("Budget").fill("2h30m")
+    page.get_by_label("Votes").uncheck()
+    page.get_by_role("button", name="Save the campaign").click()
+    expect(page.get_by_text("next run due")).to_contain_text("-01-01 00:00 JST")
+    expect(page.locator(".facts")).to_contain_text(re.compile(r"2 hours 30 minutes.*Votes\s*off", re.DOTALL))
+    with page.expect_download() as started:
+        page.get_by_role("link", name="Download").click()
+    plan = read_campaign(started.value.path()).plan
+    assert (plan.contracts, plan.budget_seconds, plan.votes, plan.bisect) == (("casts",), 9000, False, True)
     page.get_by_role("button", name="Start a run").click()
     expect(page.locator("#campaign .badge", has_text="searching")).to_be_visible()  # With no reload.
     page.get_by_role("button", name="Stop the run").click()
     expect(page.get_by_role("button", name="Start a run")).to_be_visible()
+    page.get_by_role("link", name="Edit or retire").click()
+    page.get_by_text("Retire this campaign").click()
+    page.get_by_role("button", name="Retire by-hand").click()
+    expect(page.locator("#campaigns .title")).to_have_text(["nightly"])
+
+
+def test_a_worker_sets_aside_the_differences_that_a_campaign_intends(page, farm):
+    """The same seeds gave the nightly campaign its findings, which this one both replays and meets again."""
+    page.goto("/new-campaign")
+    page.get_by_label("Name").fill("intended")
+    page.get_by_label("Targets").fill(TARGET)
+    page.get_by_label(CONTRACT).check()
+    page.get_by_label("Seeds").fill("0..40")
+    page.get_by_label("Guidance").uncheck()
+    page.get_by_label("Intended differences").fill(
+        "differences: [{name: ours, reason: Meant, needs: [divide]}]"
+    )
+    page.get_by_role("button", name="Create the campaign").click()
+    page.get_by_role("button", name="Start a run").click()
+    expect(page.locator("#campaign tbody .badge")).to_have_text(re.compile("witness|inconclusive"))
+    run = answer(f"{farm.address}/api/v1/campaigns/intended").json()["last_run"]
+    assert (run["verdict"], run["new_findings"]) == ("no_witness", 0)
+    with Database(farm.database_url, pooled=False).begin() as session:
+        assert session.get(Run, run["id"]).targets[0].total.mismatches
 
 
 def test_witness_text_stays_text_and_every_page_fits_a_phone(page, farm):

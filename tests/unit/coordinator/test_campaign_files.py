@@ -3,9 +3,12 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import fields
 
-from counterfarm.coordinator.campaigns.campaign_file import campaign_from_data, parse_duration, read_campaign
+from counterfarm.coordinator.campaigns.campaign_file import campaign_from_data, read_campaign
+from counterfarm.coordinator.campaigns.durations import parse_duration, spoken_duration, written_duration
 from counterfarm.coordinator.campaigns.variables import conceal, expand, shown_url
+from counterfarm.coordinator.campaigns.writing import campaign_text
 from counterfarm.coordinator.scheduling.next_run import next_run
 from counterfarm.engine.errors import InputError
 
@@ -24,6 +27,12 @@ def read(tmp_path, text):
         ('schedule: "61 2 * * *"', "bad schedule"),
         ('schedule: "0 0 31 2 *"', "bad schedule"),
         ("timezone: Europe/Berlim", 'Did you mean "Europe/Berlin"'),
+        ("timezone: CEST", "abbreviation. Name a place that uses it, such as Europe/"),
+        ("timezone: new york", 'Did you mean "America/New_York"'),
+        ("differences: [{name: all, reason: x}]", "would hide every finding"),
+        ("differences: [{name: a, reason: x, neds: [upper]}]", 'Did you mean "needs"'),
+        ("differences: none.yaml", "none.yaml: No such file"),
+        ('differences: [{name: "a\\0", reason: x, needs: [upper]}]', "NUL"),
         ('notify: ["${NO_SUCH_VARIABLE}"]', "is not set"),
         ("notify: [https-ish]", "not an Apprise URL"),
         ("reference: sqllite", 'unknown target "sqllite"'),
@@ -86,3 +95,69 @@ def test_a_secret_is_filled_in_and_hidden_again(monkeypatch):
     assert url == "json://a-long-token@host:80"
     assert conceal(url, ["SECRET", "PORT"]) == "json://${SECRET}@host:80"
     assert (shown_url(url), shown_url("${HOOK}")) == ("json://…", "${HOOK}")
+
+
+@pytest.mark.parametrize(
+    ("budget", "words"),
+    [("2h30m", "2 hours 30 minutes"), ("1d1s", "1 day 1 second"), ("10m0.25s", "10 minutes 0.25 seconds")],
+)
+def test_a_budget_is_shown_exactly(budget, words):
+    seconds = parse_duration(budget)
+    assert (written_duration(seconds), spoken_duration(seconds)) == (budget, words)
+
+
+def test_differences_come_from_a_file_or_stand_in_the_campaign(tmp_path):
+    differences = "differences:\n  - {name: 1.10, reason: NO, needs: UPPER}\n"
+    (tmp_path / "ours.yaml").write_text(differences)
+    plan = read(tmp_path, f"{PLAIN}differences: ours.yaml\n")
+    assert plan == read(tmp_path, PLAIN + differences)
+    assert [(each.name, each.reason, each.needs) for each in plan.differences] == [("1.10", "NO", ("upper",))]
+
+
+def test_every_field_of_a_campaign_survives_its_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOOK", "http://127.0.0.1/")
+    monkeypatch.setenv("ALERTS", "json://127.0.0.1/")
+    monkeypatch.setenv("SECRET", "hunter2")
+    plan = read(
+        tmp_path,
+        """
+        campaign: "007"
+        targets: ["postgresql://me:${SECRET}@db.test/x", "cmd:./a b"]
+        reference: duckdb
+        contracts: [crud, tests/own.yaml]
+        differences: [{name: "null", reason: "हिन्दी: #1\\nand more", message: "token=\\\\d+"}]
+        budget: 150.5m
+        seeds: 5..9
+        schedule: "*/5 2 * * *"
+        timezone: Asia/Tokyo
+        guidance: no
+        votes: no
+        bisect: no
+        notify: [{url: "${ALERTS}", kinds: [new]}]
+        daily_cap: 3
+        heartbeat: ${HOOK}
+        repository: https://${SECRET}@git.test/shop.git
+        ref: 0123456
+        prepare: "make\\nmake install"
+        variables: [SECRET]
+        """,
+    )
+    assert [field.name for field in fields(plan) if getattr(plan, field.name) == field.default] == ["format"]
+    assert read(tmp_path, campaign_text(plan)) == plan
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "reference: postgresql://me:hunter2@db.test/x",
+        "reference: dbapi:psycopg?dsn=password=hunter2",
+        "notify: [json://hunter2.test/]",
+        "heartbeat: https://beat.test/hunter2",
+        "repository: https://hunter2@git.test/shop.git",
+    ],
+)
+def test_a_download_has_no_secret_and_cannot_be_added_without_it(tmp_path, line):
+    text = campaign_text(read(tmp_path, f"{PLAIN}{line}\n"))
+    assert "hunter2" not in text
+    with pytest.raises(InputError, match=r"nightly\.yaml:\d+: \w+: the download left this value out"):
+        read(tmp_path, text)

@@ -1,0 +1,114 @@
+"""The keys of a campaign as people write them. The file, the API and the form are all made from these.
+
+To add a key, declare it here and give `CampaignPlan` a field of the same name. Only one that needs a check,
+or that is stored in another form, needs a line in `campaign_file.py` or in `keys_of`.
+"""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ...adapters.registry.spec import without_passwords
+from ...corpus.plan import MESSAGE_KINDS, PLAN_FORMAT, CampaignPlan
+from ...engine.model.system import Difference
+from .durations import written_duration
+
+MAX_TARGETS = 100
+# These keys name systems, whose specs may hold a password.
+SPEC_KEYS = ("targets", "reference")
+# The value of one of these, at any depth, may be a secret as a whole.
+SECRET_KEYS = ("url", "heartbeat")
+
+
+def _about(title: str, description: str, example: Any = None, **limits: Any) -> Meta:
+    """Describe a key. The form shows the title as its label, and the description below it."""
+    examples = None if example is None else [example]
+    return Meta(title=title, description=description, examples=examples, **limits)
+
+
+class WebKeys(Struct, kw_only=True, forbid_unknown_fields=True):
+    """The keys of a campaign that a web request may set. None of them names code or a destination."""
+
+    campaign: Annotated[
+        str, _about("Name", "Up to 64 letters, digits, dots, dashes and underscores.", "nightly")
+    ]
+    targets: Annotated[
+        tuple[str, ...],
+        _about(
+            "Targets",
+            "Built-in systems at published versions.",
+            ["turso@latest"],
+            min_length=1,
+            max_length=MAX_TARGETS,
+        ),
+    ]
+    reference: Annotated[str, _about("Reference", "The system to trust.")] = "sqlite"
+    contracts: Annotated[tuple[str, ...], _about("Contracts", "With none, all that fit are run.")] = ()
+    budget: Annotated[
+        str | float | None, _about("Budget", "Wall time. Give this, seeds or both.", "2h30m")
+    ] = None
+    seeds: Annotated[str | int | None, _about("Seeds", "A range for each target.", "0..100000")] = None
+    schedule: Annotated[
+        str, _about("Schedule", "Five cron fields, or @daily. Empty for none.", "0 2 * * *", max_length=200)
+    ] = ""
+    timezone: Annotated[
+        str,
+        _about("Time zone", "For the schedule, and for the times shown.", "Europe/Berlin", max_length=200),
+    ] = "UTC"
+    guidance: Annotated[bool, _about("Guidance", "Steer the search by what earlier traces reached.")] = True
+    votes: Annotated[bool, _about("Votes", "Try each new finding on other engines.")] = True
+    bisect: Annotated[bool, _about("Bisection", "Try each new finding on other versions.")] = True
+    daily_cap: Annotated[
+        int, _about("Daily cap", "The most alerts that a destination gets in a day.", ge=1)
+    ] = 10
+    # Text is a path in a campaign file. A web request may name no path, so there it is the file's content.
+    differences: Annotated[
+        str | tuple[Difference, ...],
+        _about("Intended differences", "These are no findings. Give the text of a differences file."),
+    ] = ()
+
+
+class Notify(Struct, forbid_unknown_fields=True):
+    """A destination, with the kinds of alert that it gets."""
+
+    url: str
+    kinds: Annotated[tuple[str, ...], Meta(min_length=1)] = MESSAGE_KINDS
+
+
+class FileKeys(WebKeys, kw_only=True):
+    """All the keys of a campaign file."""
+
+    format: Annotated[int, Meta(ge=1, le=PLAN_FORMAT)] = PLAN_FORMAT
+    notify: tuple[str | Notify, ...] = ()
+    heartbeat: str = ""
+    repository: str = ""
+    ref: str = "HEAD"
+    prepare: str = ""
+    variables: tuple[str, ...] = ()
+
+
+WEB_KEYS = WebKeys.__struct_fields__
+FILE_KEYS = FileKeys.__struct_fields__
+SOURCE_KEYS = ("repository", "ref", "prepare", "variables")
+
+
+def keys_of(plan: CampaignPlan) -> FileKeys:
+    """Return the keys of a file that gives this plan. They hold its secrets."""
+    rewritten = {
+        "campaign": plan.name,
+        "budget": plan.budget_seconds and written_duration(plan.budget_seconds),
+        "seeds": plan.seeds and "{}..{}".format(*plan.seeds),
+        "notify": tuple(Notify(each.url, each.kinds) for each in plan.notify),
+        **{key: getattr(plan.source, key) for key in SOURCE_KEYS},
+    }
+    return FileKeys(**{key: rewritten[key] if key in rewritten else getattr(plan, key) for key in FILE_KEYS})
+
+
+def web_keys_of(plan: CampaignPlan) -> WebKeys:
+    """Return the keys that a web request may change, as they may be shown."""
+    keys = keys_of(plan)
+    shown = {key: getattr(keys, key) for key in WEB_KEYS}
+    for key in SPEC_KEYS:
+        specs = shown[key]
+        shown[key] = without_passwords(specs) if isinstance(specs, str) else (*map(without_passwords, specs),)
+    return WebKeys(**shown)
