@@ -34,6 +34,7 @@ SUITES = (
     "vitest:tanstack-db@0.9.2",
     "vitest:powersync@0.38.1",
     "vitest:dexie@4.4.7",
+    "vitest:zero@1.7.0",
 )
 
 Results = dict[str, bool]  # For each finding, whether its test failed.
@@ -130,11 +131,8 @@ def compare(format: str, target: str, runner: str, project: Path) -> bool:
         | (still_failing ^ (reported - left_out - marked))
     )
     counts = (ran, reported, plain, failed(plain), left_out, left_out & reported, marked, still_failing)
-    print(
-        "|",
-        " | ".join([format, target, *(str(len(each)) for each in counts), " ".join(wrong) or "none"]),
-        "|",
-    )
+    cells = [format, target, *(str(len(each)) for each in counts), " ".join(sorted(wrong)) or "none"]
+    print("|", " | ".join(cells), "|", flush=True)
     return not wrong
 
 
