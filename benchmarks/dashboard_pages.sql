@@ -36,11 +36,11 @@ FROM totals CROSS JOIN generate_series(1, :states) AS n LEFT JOIN aims USING (co
 
 INSERT INTO findings (
     id, engine, target, title, kind, contract, witness_id, operations, original_operations, variant_count,
-    sightings, state, first_version, failing_version, first_run_id, first_seen_at
+    sightings, state, first_version, failing_version, first_run_id, first_seen_at, kinds, contracts, words
 )
 SELECT left(md5(n::text), 12), engine, pinned_spec, title, kind, contract, left(md5(n || '.0'), 12), 3, 120, 10,
     50, (ARRAY['open', 'open', 'accepted', 'fixed', 'fixed', 'fixed', 'rejected'])[1 + n % 7], version, version,
-    run_id, at
+    run_id, at, ARRAY[kind], ARRAY[contract], lower(concat_ws(' ', left(md5(n::text), 12), pinned_spec, title))
 FROM generate_series(1, :findings) AS n
 JOIN samples ON samples.id = n % (SELECT count(*) FROM samples)
 JOIN run_targets ON run_targets.id = 1 + n % (SELECT count(*) FROM run_targets)
@@ -53,8 +53,12 @@ FROM generate_series(1, :findings) AS n
 JOIN samples ON samples.id = n % (SELECT count(*) FROM samples)
 JOIN contracts ON name = contract, generate_series(0, 9) AS place;
 
-INSERT INTO variants (identity, id, finding_id, title, witness_id, sightings)
-SELECT identity, variant, identity, title, witnesses.id, 5 FROM witnesses JOIN findings ON findings.id = identity;
+INSERT INTO variants (identity, id, finding_id, title, witness_id, sightings, kind, contract, severity, failing_version)
+SELECT identity, variant, identity, title, witnesses.id, 5, kind, findings.contract, severity, failing_version
+FROM witnesses JOIN findings ON findings.id = identity;
+
+INSERT INTO variant_results (identity, variant, version, verdict, witness_id)
+SELECT identity, id, failing_version, 'witnessed', witness_id FROM variants;
 
 INSERT INTO history (finding_id, at, action, state, run_id)
 SELECT id, first_seen_at, 'found', 'open', first_run_id FROM findings

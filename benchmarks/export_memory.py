@@ -85,6 +85,7 @@ def fill(database: Database, samples: list[Bundle], numbers: range) -> None:
                 variants.append(
                     {"identity": identity, "id": variant, "finding_id": identity}
                     | {"title": bundle.fingerprint.title, "witness_id": witness}
+                    | {"kind": bundle.mismatch.kind, "contract": contract, "severity": "wrong_result"}
                 )
                 witnesses.append(
                     {"id": witness, "identity": identity, "variant": variant, "bundle": data}

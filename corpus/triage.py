@@ -3,24 +3,34 @@
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from ..engine.errors import InputError
-from ..engine.model.bundle import short_hash
-from ..engine.model.observation import Verdict
-from .findings import add_finding, find, lock_findings, note_history, recount, variants_of, witness_bundle
-from .tables import CLOSED, TRIAGED, Action, Finding, FindingState, Identity, Variant, VersionResult
-from .versions import record_result
+from .findings import find, lock_findings, note_history, variants_of
+from .splitting import finding_for, identities_of, move_variants, note_split
+from .summary import counted_variants, summarize
+from .tables import CLOSED, TRIAGED, Action, Event, Finding, FindingState, Identity, Variant
 
 MAX_NOTE_LENGTH = 2000
 
 
-def _locked(session: Session, name: str) -> Finding:
+def locked(session: Session, name: str) -> Finding:
+    """Return a finding, freshly read, that nobody else can change until the transaction ends."""
     lock_findings(session, find(session, name).engine)
     session.flush()
     session.expire_all()  # A worker may have changed it while we waited.
     return find(session, name)
+
+
+def revision_of(session: Session, finding: Finding) -> int:
+    """Return a number that grows with each line of the finding's history."""
+    return session.scalar(select(func.max(Event.id)).where(Event.finding_id == finding.id)) or 0
+
+
+def tidied(text: str | None) -> str | None:
+    """Return a reason or a link as it is stored. A browser sends line ends as CRLF."""
+    return text and text.replace("\r\n", "\n").strip()
 
 
 def _is_web_address(link: str) -> bool:
@@ -32,88 +42,141 @@ def _is_web_address(link: str) -> bool:
 
 
 def mark(
-    session: Session, name: str, state: FindingState, *, reason: str = "", link: str = "", author: str = ""
+    session: Session,
+    name: str,
+    state: FindingState,
+    *,
+    reason: str | None = None,
+    link: str | None = None,
+    author: str = "",
 ) -> Finding:
-    """Set a finding's state. Accepting or rejecting it needs a reason."""
-    reason, link = reason.strip(), link.strip()
-    if max(len(reason), len(link)) > MAX_NOTE_LENGTH:
+    """Set a finding's state. Accepting or rejecting it needs a reason.
+
+    A link that is not given stays, and so does the reason while the state does. An empty link removes it.
+    A mark that changes nothing is not recorded.
+    """
+    reason, link = tidied(reason), tidied(link)
+    if max(len(reason or ""), len(link or "")) > MAX_NOTE_LENGTH:
         raise InputError(f"a reason or link has at most {MAX_NOTE_LENGTH:,} characters.")
     if link and not _is_web_address(link):
         raise InputError("the link must be an http:// or https:// address.")
-    finding = _locked(session, name)
+    finding = locked(session, name)
+    if state is finding.state and (reason is None or (not reason and state in TRIAGED)):
+        reason = finding.reason
     if state in TRIAGED and not reason:
         raise InputError(f"marking a finding {state} needs a reason, for whoever meets it next.")
-    if finding.fixed_version and state is not FindingState.FIXED:
-        # The evidence that was overruled must not close it again.
-        finding.failing_version, finding.fixed_version = finding.fixed_version, ""
-    finding.state, finding.reason, finding.link = state, reason, link or finding.link
-    note_history(session, finding, Action.MARKED, f"{reason} {link}".strip(), author=author)
+    reason, link = reason or "", finding.link if link is None else link
+    if (state, reason, link) == (finding.state, finding.reason, finding.link):
+        return finding
+    if state is not finding.state:
+        _overrule(variants_of(session, finding), state)
+    note = reason if link == finding.link else f"{reason} {link or '(link removed)'}".strip()
+    finding.state, finding.reason, finding.link = state, reason, link
+    summarize(session, finding)
+    note_history(session, finding, Action.MARKED, note, author=author)
     return finding
+
+
+def _overrule(variants: list[Variant], state: FindingState) -> None:
+    """Put variants in the states that give their finding the one that a person chose."""
+    if state is FindingState.REJECTED:
+        return  # It holds whatever the variants do.
+    counted = counted_variants(variants)
+    for variant in [each for each in counted if not each.is_fixed] or counted:
+        if state is FindingState.FIXED and not variant.is_fixed:
+            variant.fixed_version = ""
+        variant.state = FindingState.OPEN if state in TRIAGED else state
+
+
+def _take_decision(kept: Finding, other: Finding) -> None:
+    """Carry a decision over in a merge. Refuse where it would reject a live bug, or undo a rejection."""
+    states = {kept.state, other.state}
+    if FindingState.REJECTED in states and not states <= set(CLOSED):
+        raise InputError(
+            f"{kept.id} is {kept.state} and {other.id} is {other.state}. Is it a bug or not?"
+            " Mark both the same way, and then merge them."
+        )
+    if other.state in TRIAGED and kept.state not in TRIAGED:
+        kept.state, kept.reason = other.state, other.reason
+    kept.link = kept.link or other.link
+
+
+def _return_decision(session: Session, source: Finding, earlier: Finding) -> None:
+    """Drop what `source` has only from the finding whose merge is undone."""
+    own = select(Event).where(
+        Event.finding_id == source.id, Event.action.in_([Action.MARKED, Action.CHANGED])
+    )
+    events = session.scalars(own.order_by(Event.id)).all()
+    others = session.scalars(select(Finding).where(Finding.merged_into == source.id)).all()
+    decided = [*events[-1:], *others]
+    if source.state is earlier.state and all(each.state is not source.state for each in decided):
+        source.state = FindingState.OPEN  # Its variants give it its state again.
+        source.reason = "" if source.reason == earlier.reason else source.reason
+    if source.link == earlier.link and not any(source.link in event.note for event in events):
+        source.link = ""
 
 
 def merge(session: Session, into: str, others: Sequence[str], *, author: str = "") -> Finding:
     """Move the other findings' variants to the first, and return it. Their ids go on leading to it."""
-    kept = _locked(session, into)
+    kept = locked(session, into)
     for name in others:
         other = find(session, name)
         if other is kept:
             raise InputError(f"{name} is already part of {kept.id}.")
         if other.engine != kept.engine:
             raise InputError(f"{kept.id} is in {kept.engine} and {other.id} in {other.engine}: two causes.")
-        for table in (Identity, Variant):
-            session.execute(update(table).where(table.finding_id == other.id).values(finding_id=kept.id))
+        _take_decision(kept, other)
+        for variant in variants_of(session, other):
+            variant.finding_id, variant.merged_from = kept.id, variant.merged_from or other.id
+        for variant in variants_of(session, kept):
+            variant.pinned = not variant.pending
+        session.execute(update(Identity).where(Identity.finding_id == other.id).values(finding_id=kept.id))
         session.execute(update(Finding).where(Finding.merged_into == other.id).values(merged_into=kept.id))
-        failing = select(VersionResult.version).filter_by(finding_id=other.id, verdict=Verdict.WITNESSED)
-        for version in session.scalars(failing).all():
-            record_result(session, kept.id, version, Verdict.WITNESSED)
-        if kept.state is FindingState.FIXED and other.state not in CLOSED:
-            kept.state, kept.failing_version, kept.fixed_version = other.state, other.failing_version, ""
         kept.last_seen_at = max(kept.last_seen_at, other.last_seen_at)
         other.merged_into = kept.id
+        summarize(session, kept)
         note_history(session, other, Action.MERGED, f"merged into {kept.id}", author=author)
         note_history(session, kept, Action.MERGED, f"took in {other.id}: {other.title}", author=author)
-    recount(session, kept)
     return kept
+
+
+def _chosen(source: Finding, variants: list[Variant], names: Sequence[str]) -> list[Variant]:
+    """Return the variants that have these ids or identities, or came from these merged findings."""
+
+    def names_of(variant: Variant) -> set[str]:
+        return {variant.id, variant.new_id, variant.merged_from, *identities_of([variant])} - {""}
+
+    wanted = {name.strip().lower() for name in names}
+    if unknown := wanted.difference(*map(names_of, variants)):
+        cure = f"Give all 12 digits of one that counterfarm findings show {source.id} lists."
+        raise InputError(f"{source.id} has no variant {min(unknown)}. {cure}")
+    # Variants that were found after a merge leave with the merged finding whose identity they have.
+    brought = identities_of(each for each in variants if each.merged_from in wanted)
+    brought -= identities_of(each for each in variants if each.pinned and each.merged_from not in wanted)
+    return [each for each in variants if wanted & names_of(each) or each.identity in brought]
 
 
 def split(session: Session, name: str, variant_ids: Sequence[str], *, author: str = "") -> Finding:
     """Move variants to a finding of their own, and return it. Undoing a merge brings the old id back."""
-    source = _locked(session, name)
+    source = locked(session, name)
     variants = variants_of(session, source)
-    wanted = {each.strip().lower() for each in variant_ids}
-    if unknown := wanted - {variant.id for variant in variants} - {variant.identity for variant in variants}:
-        cure = f"Give all 12 digits of one that counterfarm findings show {source.id} lists."
-        raise InputError(f"{source.id} has no variant {min(unknown)}. {cure}")
-    moved = [variant for variant in variants if wanted & {variant.id, variant.identity}]
+    moved = _chosen(source, variants, variant_ids)
     if not 0 < len(moved) < len(variants):
         raise InputError(f"choose some of the variants of {source.id}, and leave it at least one.")
 
-    staying = {variant.identity for variant in variants if variant not in moved}
-    leaving = [variant.identity for variant in moved if variant.identity not in staying]
-    split_off = _split_off(session, source, moved[0], leaving)
+    staying = {variant.merged_from for variant in variants if variant not in moved}
+    whole = {variant.merged_from for variant in moved} - staying
+    merged = select(Finding).where(Finding.merged_into == source.id, Finding.id.in_(whole))
+    if part := session.scalars(merged.order_by(Finding.first_seen_at, Finding.id)).first():
+        part.merged_into = None
+        _return_decision(session, source, part)
+    else:
+        part = finding_for(session, source, moved)
+    part.split_from = source.id
     for variant in moved:
-        variant.finding_id = split_off.id
-    session.execute(update(Identity).where(Identity.id.in_(leaving)).values(finding_id=split_off.id))
-    for finding in (source, split_off):
-        recount(session, finding)
-    listed = ", ".join(variant.id for variant in moved)
-    note_history(session, source, Action.SPLIT, f"{listed} moved to {split_off.id}", author=author)
-    note_history(session, split_off, Action.SPLIT, f"{listed} split from {source.id}", author=author)
-    return split_off
-
-
-def _split_off(session: Session, source: Finding, first: Variant, identities: list[str]) -> Finding:
-    """Return the finding that split variants move to: one that was merged away, or else a new one."""
-    new_id = short_hash([source.id, first.identity, first.id])
-    merged = select(Finding).where(Finding.merged_into == source.id, Finding.id.in_([*identities, new_id]))
-    if earlier := session.scalars(merged.order_by(Finding.first_seen_at)).first():
-        earlier.merged_into = None
-        return earlier
-    while session.get(Finding, new_id):
-        new_id = short_hash(new_id)
-    bundle = witness_bundle(session, first.witness_id)
-    version = bundle.target.version
-    first_seen = {"first_run_id": first.first_run_id, "first_seen_at": first.first_seen_at}
-    split_off = add_finding(session, bundle, version, id=new_id, **first_seen)
-    record_result(session, split_off.id, version, Verdict.WITNESSED)
-    return split_off
+        variant.pinned, variant.pending, variant.merged_from = True, False, ""
+    move_variants(session, source, moved, part)
+    for finding in (source, part):
+        summarize(session, finding)
+    note_split(session, source, moved, part, author=author)
+    return part

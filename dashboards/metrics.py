@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from ..coordinator.alerts.outbox import unanswered_today
 from ..corpus.database import count_rows, farm_row
 from ..corpus.tables import (
+    NOT_MERGED,
     UNFINISHED,
     Alert,
     Finding,
@@ -26,7 +27,6 @@ from ..corpus.tables import (
     Worker,
 )
 from .queries.campaigns import all_campaigns
-from .queries.findings import NOT_MERGED
 from .queries.health import FarmHealth, PartHealth, recent
 
 # Users name their own targets, contracts and campaigns. Past this many, the rest share one label.

@@ -96,18 +96,29 @@ class KnownFindings:
         self.bundles = bundles
         self._by_variant: dict[tuple[str, str], FindingRecord] = {}
         self._by_identity: dict[str, FindingRecord] = {record.id: record for record in records}
+        self._by_witness = {variant.witness: record for record in records for variant in record.variants}
         for record in records:
             for variant in record.variants:
-                self._by_variant[variant.identity, variant.id] = record
-                self._by_identity.setdefault(variant.identity, record)
-        for bundle in bundles:
-            self.add(bundle, self._by_identity.get(bundle.fingerprint.identity) or record_of(bundle))
+                self._name(variant.identity, variant.id, record)
+        for bundle in sorted(bundles, key=lambda bundle: bundle.id not in self._by_witness):
+            self.add(bundle, self.owner_of(bundle))
+
+    def _name(self, identity: str, variant: str, finding: FindingRecord) -> None:
+        """Let a fingerprint lead to a finding. Of two, one that is not fixed goes first."""
+
+        def chosen(held: FindingRecord | None) -> FindingRecord:
+            return held if held and (held.state != "fixed" or finding.state == "fixed") else finding
+
+        self._by_identity[identity] = chosen(self._by_identity.get(identity))
+        self._by_variant[identity, variant] = chosen(self._by_variant.get((identity, variant)))
 
     def add(self, bundle: Bundle, finding: FindingRecord) -> None:
-        """Count a witness as part of a finding, unless its fingerprint belongs to one already."""
-        ids = bundle.fingerprint
-        self._by_identity.setdefault(ids.identity, finding)
-        self._by_variant.setdefault((ids.identity, ids.variant), finding)
+        """Count a witness as part of a finding."""
+        self._name(bundle.fingerprint.identity, bundle.fingerprint.variant, finding)
+
+    def owner_of(self, bundle: Bundle) -> FindingRecord:
+        """Return the finding of one of the folder's own witnesses, whatever its fingerprint is by now."""
+        return self._by_witness.get(bundle.id) or self.finding_of(bundle) or record_of(bundle)
 
     def finding_of(self, bundle: Bundle) -> FindingRecord | None:
         ids = bundle.fingerprint

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ..engine.compare.declared import declared_as
-from ..engine.model.bundle import Bundle
+from ..engine.model.bundle import RECIPE, Bundle
 from ..engine.run.fit import Needs
 from ..engine.run.pair import SystemPair
 from ..engine.run.recording import confirm
 from ..engine.search.report import BestWitness, Report, record
-from ..engine.shrink.pipeline import identify
+from ..engine.shrink.pipeline import identify, shrink_and_identify
 from ..engine.shrink.reproducer import PairReproducer
-from .known import KnownFindings, record_of
+from .known import KnownFindings
 
 
 def _still_failing(pair: SystemPair, known: KnownFindings) -> Iterator[tuple[Bundle, Bundle]]:
@@ -18,8 +18,11 @@ def _still_failing(pair: SystemPair, known: KnownFindings) -> Iterator[tuple[Bun
     for bundle in known.bundles:
         trace, contract = bundle.trace, bundle.contract
         fits = not pair.misfit(Needs(trace.language, trace.semantics))
-        if fits and (trial := PairReproducer(pair, contract).failing(trace)):
-            trial, fingerprint = identify(pair, trial, contract)
+        reproducer = PairReproducer(pair, contract)
+        if fits and (trial := reproducer.failing(trace)):
+            # A search of today may shrink a witness of an earlier recipe further, and name what it gets.
+            shrunk = bundle.fingerprint.recipe != RECIPE and shrink_and_identify(reproducer, trial)
+            trial, fingerprint = shrunk or identify(pair, trial, contract)
             if here := confirm(pair, trial, contract, fingerprint, bundle.original, bundle.seed):
                 yield bundle, here
 
@@ -31,8 +34,10 @@ def replay_known(pair: SystemPair, known: KnownFindings, report: Report) -> list
     identity here, as it does under another name for the engine or a later grouping.
     """
     open_bugs: list[Bundle] = []
-    for bundle, here in _still_failing(pair, known):
-        known.add(here, known.finding_of(bundle) or record_of(bundle))
+    failing = [(known.owner_of(bundle), here) for bundle, here in _still_failing(pair, known)]
+    for finding, here in failing:
+        known.add(here, finding)
+    for _, here in failing:
         if declared_as(here, pair.differences) is None:
             record(report.witnesses, here.fingerprint.variant, BestWitness.of(here))
             if not known.novelty(here).fails:

@@ -20,7 +20,7 @@ from .checkout import BuildError
 from .heartbeat import LeaseHeartbeat, LeaseLostError
 from .open_pairs import OpenPairs
 from .preparing import prepare
-from .rechecking import recheck_findings
+from .rechecking import recheck_variants, reshrink
 from .searching import search_seeds, watch_seed
 from .votes_and_bisection import bisect_findings, vote_and_check_previous
 
@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 
 WORK: dict[LeaseKind, Callable[[LeaseJob, OpenPairs, LeaseHeartbeat], LeaseResult]] = {
     LeaseKind.PREPARE: prepare,
-    LeaseKind.REPLAY: recheck_findings,
+    LeaseKind.REPLAY: recheck_variants,
+    LeaseKind.RESHRINK: reshrink,
+    LeaseKind.HISTORY: recheck_variants,
     LeaseKind.SEARCH: search_seeds,
     LeaseKind.LIVE: watch_seed,
     LeaseKind.VOTES: vote_and_check_previous,

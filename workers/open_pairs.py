@@ -81,7 +81,7 @@ class OpenPairs:
 
         A new run opens its systems afresh, because a user's code may have changed.
         """
-        key = job.target_id or (job.reference, job.target)
+        key = (job.target_id, job.version) if job.target_id else (job.reference, job.target)
         opened_pair = self._open.pop(key, None)
         if opened_pair is None:
             if len(self._open) == KEPT:

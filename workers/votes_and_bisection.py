@@ -17,10 +17,6 @@ from .open_pairs import OpenPairs
 log = logging.getLogger(__name__)
 
 
-def _best(job: LeaseJob) -> dict[str, Bundle]:
-    return {finding: bundles[0] for finding, bundles in job.witnesses.items() if bundles}
-
-
 def _previous_version(job: LeaseJob) -> str:
     try:
         published = versions(job.target)
@@ -35,12 +31,12 @@ def vote_and_check_previous(job: LeaseJob, pairs: OpenPairs, heartbeat: LeaseHea
     """Gather what a new finding's alert waits for: the votes, and the previous version's verdict."""
     follow_up = FollowUpResult()
     previous = _previous_version(job) if job.bisect else ""
-    for finding, bundle in _best(job).items():
+    for key, bundle in job.witnesses.items():
         heartbeat.check()
-        follow_up.votes[finding] = gather_votes(bundle, slot=pairs.spare_slot) if job.votes else []
+        follow_up.votes[key] = gather_votes(bundle, slot=pairs.spare_slot) if job.votes else []
         if previous:
             check = check_version(bundle, expand(job.reference), job.target, previous, pairs.spare_slot)
-            follow_up.versions[finding] = [(check.version, check.verdict, check.note)]
+            follow_up.versions[key] = [(check.version, check.verdict, check.note)]
     return follow_up
 
 
@@ -57,4 +53,4 @@ def bisect_findings(job: LeaseJob, pairs: OpenPairs, heartbeat: LeaseHeartbeat) 
         )
         return [(check.version, check.verdict, check.note) for check in bisection.probes]
 
-    return FollowUpResult(versions={finding: cells(bundle) for finding, bundle in _best(job).items()})
+    return FollowUpResult(versions={key: cells(bundle) for key, bundle in job.witnesses.items()})

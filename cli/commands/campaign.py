@@ -18,7 +18,7 @@ from ...coordinator.campaigns import control
 from ...coordinator.campaigns.campaign_file import read_campaign
 from ...coordinator.leases.workers import coordinator_is_up, running_workers
 from ...corpus.database import farm_row, open_farm
-from ...corpus.tables import Action, Alert, Campaign, Event, Finding, Run, RunTarget
+from ...corpus.tables import NOT_MERGED, Action, Alert, Campaign, Event, Finding, Run, RunTarget
 from ...corpus.tables.work import outcome_in_words
 from ...engine.wording import counted
 from ...reports.text.display import printable
@@ -75,7 +75,7 @@ def _target_document(target: RunTarget) -> dict[str, Any]:
 
 def _run_document(session: Session, run: Run | None) -> dict[str, Any]:
     targets = [_target_document(target) for target in run.targets] if run else []
-    new = select(Finding.id).where(Finding.merged_into.is_(None)).order_by(Finding.first_seen_at, Finding.id)
+    new = select(Finding.id).where(NOT_MERGED).order_by(Finding.first_seen_at, Finding.id)
     sums = ("seeds_done", "seeds_total", "traces", "operations")
     return {
         "reason": run.reason if run else "",

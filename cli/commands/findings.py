@@ -7,11 +7,13 @@ from typing import Annotated, Any
 
 import typer
 from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
 
 from ...corpus import triage
 from ...corpus.database import open_farm
-from ...corpus.findings import find, witness_bundle
-from ...corpus.tables import Finding, FindingState
+from ...corpus.findings import find, whole_history, witness_bundle
+from ...corpus.proposals import merge_proposals
+from ...corpus.tables import NOT_MERGED, Finding, FindingState
 from ...corpus.versions import in_order
 from ...engine.model.bundle import Vote
 from ...engine.wording import counted
@@ -37,7 +39,7 @@ States = Annotated[
 ]
 
 _SUMMARY = (
-    *("id", "title", "target", "state", "engine", "kind", "contract", "operations", "sightings"),
+    *("id", "title", "target", "state", "engine", "kind", "severity", "contract", "operations", "sightings"),
     *("reason", "link", "first_version", "fixed_version", "first_seen_at", "last_seen_at"),
 )
 
@@ -46,14 +48,22 @@ def _summary(finding: Finding) -> dict[str, Any]:
     return attributes(finding, *_SUMMARY) | {"witness": finding.witness_id}
 
 
-def _details(finding: Finding) -> dict[str, Any]:
+def _details(session: Session, finding: Finding) -> dict[str, Any]:
     return _summary(finding) | {
         "variants": [
-            attributes(it, "id", "title", "sightings") | {"witness": it.witness_id} for it in finding.variants
+            attributes(it, "id", "title", "sightings", "state", "failing_version")
+            | {"witness": it.witness_id}
+            for it in finding.variants
         ],
         "versions": [attributes(it, "version", "verdict", "note") for it in in_order(finding.versions)],
         "votes": [attributes(it, "system", "sides_with") for it in finding.votes],
-        "history": [attributes(it, "at", "action", "state", "author", "note") for it in finding.history],
+        "history": [
+            attributes(it, "at", "action", "state", "author", "note")
+            for it in whole_history(session, finding)
+        ],
+        "proposals": [
+            attributes(it, "id", "title", "state", "why") for it in merge_proposals(session, finding)
+        ],
     }
 
 
@@ -71,16 +81,12 @@ def list_findings(
     as_json: JsonOption = False,
 ) -> None:
     """List findings, the newest first."""
-    query = (
-        select(Finding)
-        .where(Finding.merged_into.is_(None))
-        .order_by(Finding.first_seen_at.desc(), Finding.id)
-    )
+    query = select(Finding).where(NOT_MERGED).order_by(Finding.first_seen_at.desc(), Finding.id)
     if targets:
         engines = {name for target in targets for name in (target, target.lower().partition("@")[0])}
         query = query.where(or_(Finding.engine.in_(engines), Finding.target.in_(targets)))
     if contracts:
-        query = query.where(Finding.contract.in_({*contracts, *map(str.lower, contracts)}))
+        query = query.where(Finding.contracts.overlap([*contracts, *map(str.lower, contracts)]))
     if states:
         query = query.where(Finding.state.in_(states))
     with open_farm() as session:
@@ -96,7 +102,7 @@ def show(name: Id, as_json: JsonOption = False) -> None:
     """Show a finding's best witness, variants, failing versions and history, and what other engines say."""
     with open_farm() as session:
         finding = find(session, name)
-        document, bundle = _details(finding), witness_bundle(session, finding.witness_id)
+        document, bundle = _details(session, finding), witness_bundle(session, finding.witness_id)
     if as_json:
         steps = [step.text for step in telling_steps(bundle.steps)]
         received = as_text(witness_lines(bundle))
@@ -115,6 +121,11 @@ def show(name: Id, as_json: JsonOption = False) -> None:
             out.print(f"\n{part.capitalize()}", style="bold")
             headings = [key.replace("_", " ") for key in rows[0]]
             print_wide(table(headings, (row.values() for row in rows)))
+    for other in document["proposals"]:
+        out.print(
+            "\n" + printable(f"{other['id']} may have the same cause, since {other['why']}: {other['title']}")
+        )
+        out.print(f"  counterfarm findings merge {finding.id} {other['id']}")
 
 
 @app.command()
@@ -123,13 +134,17 @@ def mark(
     state: Annotated[
         FindingState, typer.Argument(metavar="STATE", case_sensitive=False, help="The new state.")
     ],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Needed for accepted and rejected.")] = "",
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Needed for accepted and rejected.")
+    ] = None,
     link: Annotated[str, typer.Option(metavar="URL", help="The upstream issue.")] = "",
+    remove_link: Annotated[bool, typer.Option("--remove-link", help="Remove the link that it has.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Set a finding's state: accepted is a known bug, and rejected is not a bug. Both stay quiet."""
     with open_farm() as session:
-        finding = triage.mark(session, name, state, reason=reason, link=link, author=_author())
+        new_link = link or ("" if remove_link else None)
+        finding = triage.mark(session, name, state, reason=reason, link=new_link, author=_author())
     print_result(as_json, _summary(finding), f"{finding.id} is now {finding.state}.")
 
 

@@ -81,10 +81,10 @@ def _link(path: str) -> list[str]:
     return [f"{settings().public_url}/{path}"] if settings().public_url else []
 
 
-def _previous_version(finding: Finding) -> str:
+def _previous_version(finding: Finding, version: str) -> str:
     results = [each for each in in_order(finding.versions) if each.verdict is not Verdict.INCONCLUSIVE]
     versions = [each.version for each in results]
-    place = versions.index(finding.failing_version) if finding.failing_version in versions else 0
+    place = versions.index(version) if version in versions else 0
     if not place:
         return "not checked"
     previous = results[place - 1]
@@ -111,25 +111,30 @@ def _witness(bundle: Bundle, with_steps: bool) -> list[str]:
 
 
 def _headline(alert: Alert, finding: Finding) -> str:
-    return f"{_HEADINGS[alert.kind]} {finding.id} in {inert(finding.engine)}: {inert(finding.title)}"
+    title = alert.title or finding.title
+    return f"{_HEADINGS[alert.kind]} {finding.id} in {inert(finding.engine)}: {inert(title)}"
 
 
-def _evidence(finding: Finding, bundle: Bundle, with_steps: bool) -> list[str]:
+def _evidence(alert: Alert, finding: Finding, bundle: Bundle, with_steps: bool) -> list[str]:
+    """Return what the alert's own witness shows. It is replayed by its id, since a finding's changes."""
+    if alert.kind is AlertKind.FIXED:
+        command = replay_command(bundle, bundle.id, target=alert.passes_on)
+        return [f"Replay, which passes: {printable(command)}"] if alert.passes_on else []
     return [
         *_witness(bundle, with_steps),
-        f"Previous version: {_previous_version(finding)}",
+        f"Previous version: {_previous_version(finding, alert.version or finding.failing_version)}",
         f"Other engines: {_votes(finding)}",
-        f"Replay: {printable(replay_command(bundle, finding.id))}",
+        f"Replay: {printable(replay_command(bundle, bundle.id))}",
     ]
 
 
 def _in_full(session: Session, alert: Alert, finding: Finding, with_steps: bool) -> list[str]:
     lines = [_headline(alert, finding), *filter(None, [inert(alert.note)])]
-    if alert.kind is not AlertKind.FIXED:
-        try:
-            lines += _evidence(finding, witness_bundle(session, finding.witness_id), with_steps)
-        except InputError as error:
-            lines.append(inert(str(error)))
+    try:
+        bundle = witness_bundle(session, alert.witness_id or finding.witness_id)
+        lines += _evidence(alert, finding, bundle, with_steps)
+    except InputError as error:
+        lines.append(inert(str(error)))
     return lines + _link(f"findings/{finding.id}")
 
 

@@ -11,9 +11,25 @@ from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from ...adapters.registry.spec import without_passwords
 from ...corpus.database import count_rows
+from ...corpus.findings import earlier_ids
 from ...corpus.plan import AlertKind, CampaignPlan
-from ...corpus.tables import Alert, Campaign, Event, Finding, FindingState, Run, Variant
+from ...corpus.summary import witness_on
+from ...corpus.tables import (
+    NOT_MERGED,
+    TRIAGED,
+    Alert,
+    Campaign,
+    Event,
+    Finding,
+    FindingState,
+    Run,
+    RunTarget,
+    Variant,
+)
+from ...corpus.versions import with_options_of, witnessed_on
+from ...hunting.sides import is_published
 
 # An alert waits this long for others, so that a burst becomes one message.
 BATCH_WAIT = timedelta(seconds=3)
@@ -40,19 +56,30 @@ def _add(
         session.execute(statement.on_conflict_do_nothing())
 
 
-def announce_finding(session: Session, run: Run, finding: Finding) -> None:
-    """Alert the run's campaign to a finding, once, unless the campaign has met it before."""
-    plan = run.plan
-    if not plan.notify or finding.imported:
+def _about(session: Session, target: RunTarget, finding: Finding) -> dict[str, object]:
+    """Return an alert's columns for a finding, with its best witness on the version under test if any."""
+    bundle = witness_on(session, finding, target.version)
+    return {
+        "run_id": target.run_id,
+        "finding_id": finding.id,
+        "version": target.version,
+        "witness_id": bundle.id if bundle else finding.witness_id,
+        "title": bundle.fingerprint.title if bundle else finding.title,
+    }
+
+
+def announce_finding(session: Session, target: RunTarget, finding: Finding) -> None:
+    """Alert the run's campaign to a finding, once, unless the campaign has met it before under any id."""
+    run, plan = target.run, target.run.plan
+    if not plan.notify or finding.imported or finding.state in (*TRIAGED, FindingState.FIXED):
         return
     first = session.get(Run, finding.first_run_id) if finding.first_run_id else None
-    if first is run:
-        wait = FOLLOW_UP_WAIT if plan.votes or plan.bisect else BATCH_WAIT
-        _add(session, plan, AlertKind.NEW, finding.id, wait, run_id=run.id, finding_id=finding.id)
-    elif first is None or first.campaign != run.campaign:
-        told = select(Alert.id).where(Alert.finding_id == finding.id, Alert.campaign == plan.name)
-        if session.scalar(told.limit(1)) is None:
-            _add(session, plan, AlertKind.NEW, finding.id, run_id=run.id, finding_id=finding.id)
+    if first and first is not run and first.campaign == run.campaign:
+        return
+    ids = earlier_ids(session, finding)
+    if not count_rows(session, Alert.finding_id.in_(ids), Alert.campaign == plan.name):
+        wait = FOLLOW_UP_WAIT if first is run and (plan.votes or plan.bisect) else BATCH_WAIT
+        _add(session, plan, AlertKind.NEW, ids[-1], wait, **_about(session, target, finding))
 
 
 def make_alerts_due(session: Session, findings: Sequence[str]) -> None:
@@ -61,15 +88,26 @@ def make_alerts_due(session: Session, findings: Sequence[str]) -> None:
     session.execute(update(Alert).where(*waiting).values(due_at=func.now()))
 
 
-def announce_change(session: Session, run: Run, finding: Finding, kind: AlertKind, note: str) -> None:
+def _passing_spec(target: RunTarget, finding: Finding) -> str:
+    """Return the spec on which a fixed finding's witness passed: the run's, with the witness's options."""
+    spec = target.pinned_spec
+    return with_options_of(spec, finding.target) if is_published(spec) else without_passwords(spec)
+
+
+def announce_change(
+    session: Session, target: RunTarget, finding: Finding, kind: AlertKind, note: str
+) -> None:
     """Report a fix or a regression to the run's campaign, and to every other that was told of the finding."""
-    told = select(Alert.campaign).where(Alert.finding_id == finding.id)
+    run = target.run
+    told = select(Alert.campaign).where(Alert.finding_id.in_(earlier_ids(session, finding)))
     others = session.scalars(
         select(Campaign.plan).where(Campaign.name.in_(told), Campaign.name != run.campaign)
     )
     event = session.scalar(select(func.max(Event.id)).where(Event.finding_id == finding.id))
+    row = _about(session, target, finding)
+    passes_on = _passing_spec(target, finding) if kind is AlertKind.FIXED else ""
     for plan in (run.plan, *others):
-        _add(session, plan, kind, f"event {event}", run_id=run.id, finding_id=finding.id, note=note)
+        _add(session, plan, kind, f"event {event}", BATCH_WAIT, note=note, passes_on=passes_on, **row)
 
 
 def unanswered_today(session: Session) -> int:
@@ -85,10 +123,17 @@ def announce_missed(session: Session, plan: CampaignPlan, due: datetime, why: st
     _add(session, plan, AlertKind.MISSED, f"{plan.name} {due.timestamp():.0f}", note=note)
 
 
-def _shortfalls(run: Run) -> str:
+def _shortfalls(session: Session, run: Run) -> str:
     lines = [run.reason]
-    if failing := [each.label for each in run.targets if each.witnessed and not each.search_done]:
-        lines.append(f"A witness fails on {', '.join(failing)}, but other bugs may have been missed.")
+    for target in (each for each in run.targets if each.witnessed and not each.search_done):
+        lines.append(f"A witness fails on {target.label}, but other bugs may have been missed.")
+        seen = select(Finding.id, Finding.title).where(
+            NOT_MERGED,
+            Finding.engine == target.engine,
+            Finding.last_seen_at >= run.started_at,
+            witnessed_on(target.version),
+        )
+        lines += [f"{name}  {title}" for name, title in session.execute(seen.order_by(Finding.id))]
     return "\n".join(lines)
 
 
@@ -97,7 +142,9 @@ def announce_run(session: Session, run: Run) -> None:
     subject = f"run {run.id}"
     # Removing a campaign stops its run, which is no news.
     if not run.search_done and session.get(Campaign, run.campaign):
-        _add(session, run.plan, AlertKind.INCONCLUSIVE, subject, run_id=run.id, note=_shortfalls(run))
+        _add(
+            session, run.plan, AlertKind.INCONCLUSIVE, subject, run_id=run.id, note=_shortfalls(session, run)
+        )
     variants = session.execute(
         select(Variant.finding_id, Variant.title)
         .join(Finding, Finding.id == Variant.finding_id)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from ...corpus.tables import Finding, Run
+from ...corpus.tables import NOT_MERGED, Finding, Run
 from .campaign_file import read_campaign
 from .control import save_campaign, start_campaign, stop_campaign
 
@@ -26,5 +26,5 @@ def starter_findings(session: Session, run: Run) -> Sequence[Finding]:
     """Return the findings of this demo and of earlier ones, since a run steers around known bugs."""
     runs = select(Run.id).where(Run.campaign == run.campaign)
     seen = or_(Finding.first_run_id.in_(runs), Finding.last_run_id.in_(runs))
-    query = select(Finding).where(seen, Finding.merged_into.is_(None))
+    query = select(Finding).where(seen, NOT_MERGED)
     return session.scalars(query.order_by(Finding.first_seen_at, Finding.id)).all()

@@ -1,74 +1,88 @@
-"""Moves findings between states on a run's evidence. Callers have locked the target and its findings."""
+"""Moves variants between states on a run's evidence, and reports what that does to their findings.
 
-from sqlalchemy import func
+Callers have locked the target and its findings.
+"""
+
 from sqlalchemy.orm import Session
 
-from ...corpus.findings import find, lock_findings, note_history
+from ...corpus.findings import note_history, variant_by_key
+from ...corpus.histories import history_of
+from ...corpus.intake import keep_witness
 from ...corpus.plan import AlertKind
-from ...corpus.tables import CLOSED, TRIAGED, Action, Finding, FindingState, RunTarget
-from ...corpus.versions import follows, record_result
+from ...corpus.summary import summarize
+from ...corpus.tables import Action, Finding, FindingState, RunTarget, Variant
+from ...corpus.versions import follows, in_order, record_verdict
+from ...engine.model.bundle import Bundle
 from ...engine.model.observation import Verdict
-from ..alerts.outbox import announce_change, announce_finding
-
-_NEVER_MADE_FLAKY = (*TRIAGED, FindingState.FLAKY)
-
-
-def _change(session: Session, target: RunTarget, finding: Finding, state: FindingState, note: str) -> None:
-    finding.state = state
-    note_history(session, finding, Action.CHANGED, note, run_id=target.run_id)
-    if state in (FindingState.FIXED, FindingState.REGRESSED):
-        announce_change(session, target.run, finding, AlertKind(state.value), note)
+from ..alerts.outbox import announce_change
 
 
 def record_failure(
-    session: Session, target: RunTarget, finding: Finding, *, new_variant: bool = False
+    session: Session, target: RunTarget, variant: Variant, bundle: Bundle, *, replayed: bool = False
 ) -> None:
-    """Record that a witness of the finding fails on the version under test, and alert if that is news."""
-    record_result(session, finding.id, target.version, Verdict.WITNESSED)
-    target.passed = [name for name in target.passed if name != finding.id]
-    finding.last_seen_at, finding.last_run_id = func.now(), target.run_id
-    if finding.state is FindingState.FIXED:
-        _reconsider_fix(session, target, finding, new_variant)
-        return
-    if follows(target, finding.failing_version):
-        finding.failing_version = target.version
-    if finding.state not in TRIAGED:
-        announce_finding(session, target.run, finding)
-
-
-def _reconsider_fix(session: Session, target: RunTarget, finding: Finding, new_variant: bool) -> None:
-    """Mark a fixed finding that has failed again as regressed or flaky, unless the version is an old one."""
+    """Record that a variant fails on the version under test."""
+    if variant.key in target.passed:
+        target.passed = [key for key in target.passed if key != variant.key]
     # Someone who marks a finding fixed names no version, so any after the last that failed will do.
-    since = finding.fixed_version or finding.failing_version
-    if follows(target, since):
-        fixed = f"fixed in {since}" if finding.fixed_version else "marked fixed"
-        state, note = FindingState.REGRESSED, f"fails again on {target.label}, and was {fixed}"
-    elif not finding.fixed_version or target.version != finding.fixed_version:
-        return  # An old version failing is no regression.
-    elif new_variant:
-        state = FindingState.REGRESSED
-        note = f"the fix was incomplete: another variant fails on {target.label}"
-    else:
-        state, note = FindingState.FLAKY, f"has both passed and failed on {target.label}"
-    finding.failing_version, finding.fixed_version = target.version, ""
-    _change(session, target, finding, state, note)
+    later = follows(target, variant.fixed_version or variant.failing_version)
+    if later or target.version == variant.fixed_version:  # An old version failing is no regression.
+        if variant.is_fixed:
+            variant.state = FindingState.REGRESSED if later else FindingState.FLAKY
+        variant.failing_version, variant.fixed_version = target.version, ""
+    keep_witness(session, variant, bundle, target.version, replayed=replayed)
 
 
-def mark_fixed_findings(session: Session, target: RunTarget) -> None:
-    """Mark as fixed the findings that passed their replay and that the search has not met since.
+def record_pass(target: RunTarget, variant: Variant) -> None:
+    """Record that a variant passes on the version under test. Its state waits for the end of the search."""
+    record_verdict(variant, target.version, Verdict.NO_WITNESS)
+    if not variant.is_fixed:
+        target.passed = [*target.passed, variant.key]
+
+
+def mark_fixed_variants(session: Session, target: RunTarget) -> set[str]:
+    """Mark as fixed the variants that passed and that the search has not met, and return their findings.
 
     One that has also failed on this very version is flaky instead.
     """
-    if target.passed:
-        lock_findings(session, target.engine)
-    for name in target.passed:
-        finding = find(session, name)
-        # One that was merged meanwhile has variants that were not replayed.
-        if finding.id != name or finding.state in CLOSED:
-            continue
-        if follows(target, finding.failing_version):
-            finding.fixed_version = target.version
-            _change(session, target, finding, FindingState.FIXED, f"all its witnesses pass on {target.label}")
-        elif target.version == finding.failing_version and finding.state not in _NEVER_MADE_FLAKY:
-            note = f"has both failed and passed on {target.label}"
-            _change(session, target, finding, FindingState.FLAKY, note)
+    variants = [variant_by_key(session, key) for key in target.passed]
+    for variant in (each for each in variants if not each.is_fixed):
+        # The pass that a person overruled by reopening it must not close it again.
+        if follows(target, variant.fixed_version or variant.failing_version):
+            variant.state, variant.fixed_version = FindingState.FIXED, target.version
+        elif target.version == variant.failing_version and not variant.fixed_version:
+            if history_of([variant]).get(target.version) is Verdict.NO_WITNESS:
+                # Only its finding was known to fail here, as after an import.
+                variant.state, variant.fixed_version = FindingState.FIXED, target.version
+                failed = [it.version for it in in_order(variant.results.values()) if it.witness_id]
+                variant.failing_version = failed[-1] if failed else variant.failing_version
+            else:
+                variant.state = FindingState.FLAKY
+    return {variant.finding_id for variant in variants}
+
+
+def _evidence(target: RunTarget, finding: Finding, before: FindingState, fixed_in: str) -> tuple[str, bool]:
+    """Return why a finding has its new state, and whether that is news of the version under test."""
+    match finding.state:
+        case FindingState.FIXED if finding.fixed_version == target.version:
+            return f"all its witnesses pass on {target.label}", True
+        case FindingState.REGRESSED if finding.failing_version == target.version:
+            if before is not FindingState.FIXED:
+                return f"a variant that was fixed fails again on {target.label}", True
+            fixed = f"fixed in {fixed_in}" if fixed_in else "marked fixed"
+            return f"fails again on {target.label}, and was {fixed}", True
+        case FindingState.FLAKY:
+            return f"has both passed and failed on {finding.failing_version}", False
+        case _:
+            return f"its remaining variants are {finding.state}", False
+
+
+def update_finding(session: Session, target: RunTarget, finding: Finding, remark: str = "") -> None:
+    """Summarize a finding, and report it if its state changes. `remark` is added to that report."""
+    before, fixed_in = finding.state, finding.fixed_version
+    summarize(session, finding)
+    if finding.state is not before:
+        evidence, is_news = _evidence(target, finding, before, fixed_in)
+        note = f"{evidence}. {remark}" if remark else evidence
+        note_history(session, finding, Action.CHANGED, note, run_id=target.run_id)
+        if is_news:
+            announce_change(session, target, finding, AlertKind(finding.state.value), note)

@@ -14,6 +14,7 @@ from ...engine.search.report import Report
 from ..campaigns.variables import conceal, names_in
 
 MAX_REASON_LENGTH = 2000
+FAILS_OTHERWISE = "its witness fails in another way"
 
 
 class FencingToken(Struct, frozen=True):
@@ -46,7 +47,8 @@ class LeaseJob(Struct, kw_only=True):
     seconds_left: float | None = None
     snapshot: GuidanceSnapshot = field(default_factory=GuidanceSnapshot)
     known_versions: list[str] = []
-    witnesses: dict[str, list[Bundle]] = {}  # By finding, the best first.
+    witnesses: dict[str, Bundle] = {}  # By the variant's key.
+    version: str = ""  # The version in `target`, where that is not the one that the run tests.
     votes: bool = False
     bisect: bool = False
 
@@ -74,26 +76,27 @@ class PrepareResult(Struct, kw_only=True):
 
 
 class Recheck(Struct):
-    """The result of replaying one finding.
+    """The result of replaying one variant.
 
-    `failing` is a witness that still fails. `regrouped` holds witnesses of an older recipe, with the
-    fingerprints that today's recipe gives them.
+    `failing` is its witness with this version's answers, if it fails as it did. One of an older recipe has
+    the fingerprint that today's recipe gives it.
     """
 
     verdict: Verdict
     note: str = ""
     failing: Bundle | None = None
-    regrouped: list[Bundle] = []
 
 
 class ReplayResult(Struct):
-    """The result of replaying known findings.
+    """The results of replaying known variants, by their keys."""
 
-    `other_failures` were shrunk from known traces that now fail in some other way.
-    """
+    variants: dict[str, Recheck] = {}
 
-    findings: dict[str, Recheck] = {}
-    other_failures: list[Bundle] = []
+
+class ReshrinkResult(Struct):
+    """The witnesses that were shrunk from known traces which now fail in some other way."""
+
+    witnesses: list[Bundle] = []
 
 
 class SeedResult(Struct):
@@ -107,7 +110,7 @@ class SeedResult(Struct):
 
 
 class FollowUpResult(Struct):
-    """Other engines' votes and other versions' verdicts, by finding.
+    """Other engines' votes and other versions' verdicts, by the variant's key.
 
     An entry of `versions` is a version, its verdict and a note.
     """
@@ -117,4 +120,4 @@ class FollowUpResult(Struct):
 
 
 # A search's result is a Report. Its first `seeds_done` seeds have run, and the rest become a new lease.
-LeaseResult = PrepareResult | Report | ReplayResult | SeedResult | FollowUpResult
+LeaseResult = PrepareResult | Report | ReplayResult | ReshrinkResult | SeedResult | FollowUpResult

@@ -3,18 +3,16 @@
 Whoever needs several locks takes them in this order: lease, target, findings, coverage, totals.
 """
 
-import logging
 from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, case, func, select, text, true, union, update
 from sqlalchemy.orm import Session, joinedload
 
+from ...adapters.registry.spec import parse_spec
 from ...corpus.contracts import is_digest, load_contracts
 from ...corpus.database import now
-from ...corpus.findings import find, variants_of, witness_bundle
 from ...corpus.tables import (
     Farm,
-    Finding,
     Lease,
     LeaseKind,
     LeaseState,
@@ -23,17 +21,15 @@ from ...corpus.tables import (
     Priority,
     Run,
     RunTarget,
+    Variant,
 )
-from ...engine.errors import InputError
-from ...engine.model.bundle import Bundle
+from .finding_leases import witnesses_for
 from .guidance import load_snapshot
 from .jobs import FencingToken, LeaseJob
 from .workers import running_workers
 
-log = logging.getLogger(__name__)
-
-# A run ends when its leases of these kinds have. Votes and bisections may outlast it.
-RUN_WORK = (LeaseKind.PREPARE, LeaseKind.REPLAY, LeaseKind.SEARCH)
+# A target's search is done when its leases of these kinds are. Votes and bisections may outlast the run.
+RUN_WORK = (LeaseKind.PREPARE, LeaseKind.REPLAY, LeaseKind.RESHRINK, LeaseKind.SEARCH)
 ENDED = (Phase.DONE, Phase.FAILED)
 # A build may fail for one machine's own reasons, but a broken commit must not be built on a thousand.
 BUILD_TRIES = 3
@@ -156,9 +152,9 @@ def _job(session: Session, lease: Lease, target: RunTarget, token: FencingToken)
         job.snapshot = load_snapshot(session, target)
         job.seconds_left = _seconds_left(session, target, lease.claimed_at or now(session))
     else:
-        every_variant = lease.kind is LeaseKind.REPLAY
-        findings = (find(session, name) for name in lease.findings)
-        job.witnesses = {each.id: _witnesses(session, each, every_variant) for each in findings}
+        job.witnesses = witnesses_for(session, lease, target)
+        if lease.version:
+            job.version, job.target = lease.version, parse_spec(job.target).at(lease.version).text
     return job
 
 
@@ -177,21 +173,12 @@ def _seconds_left(session: Session, target: RunTarget, began: datetime) -> float
 
 
 def _known_versions(session: Session) -> list[str]:
-    """Return the versions on which any finding last failed or was fixed.
+    """Return the versions on which any variant last failed or was fixed.
 
     They are those of all engines, because the target's engine is not known until it is opened.
     """
-    versions = union(select(Finding.failing_version), select(Finding.fixed_version))
+    versions = union(select(Variant.failing_version), select(Variant.fixed_version))
     return list(session.scalars(versions))
-
-
-def _witnesses(session: Session, finding: Finding, every_variant: bool) -> list[Bundle]:
-    others = [variant.witness_id for variant in variants_of(session, finding)] if every_variant else []
-    try:
-        return [witness_bundle(session, each) for each in dict.fromkeys([finding.witness_id, *others])]
-    except InputError as error:
-        log.warning("%s", error)  # One damaged witness must not hold up a run.
-        return []
 
 
 def renew(session: Session, token: FencingToken) -> bool | None:

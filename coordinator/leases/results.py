@@ -8,35 +8,43 @@ from sqlalchemy.orm import Session
 
 from ...corpus.contracts import store_contract
 from ...corpus.database import now
-from ...corpus.findings import find, lock_findings
-from ...corpus.intake import file_witness
+from ...corpus.findings import lock_findings, preference, variant_by_key
+from ...corpus.intake import file_sighting, file_witness, keep_outside_run, note_seen, rename
+from ...corpus.summary import summarize
 from ...corpus.tables import (
     Finding,
     Lease,
-    LeaseKind,
     LeaseState,
     LiveSeed,
     Phase,
-    Priority,
     RunTarget,
     StoredContract,
+    Variant,
 )
-from ...corpus.versions import record_result, record_votes
+from ...corpus.versions import record_verdict, record_votes
 from ...engine.compare.declared import declared_as
 from ...engine.model.bundle import encode_bundle
 from ...engine.model.observation import Verdict
 from ...engine.search.report import BestWitness, Report, Tally
-from ..alerts.outbox import make_alerts_due
+from ..alerts.outbox import announce_finding, make_alerts_due
 from .counters import add_states, add_tallies, add_totals
-from .finding_states import record_failure
+from .finding_leases import add_follow_ups, add_replays
+from .finding_states import record_failure, record_pass, update_finding
 from .guidance import forget_bugs, learn, remember_bugs
-from .jobs import FencingToken, FollowUpResult, LeaseResult, PrepareResult, ReplayResult, SeedResult
+from .jobs import (
+    FencingToken,
+    FollowUpResult,
+    LeaseResult,
+    PrepareResult,
+    ReplayResult,
+    ReshrinkResult,
+    SeedResult,
+)
 from .ownership import close, held, locked_target
+from .regrouping import needs_comparing, split_before_regression
 
 log = logging.getLogger(__name__)
 
-# Each replay starts a fresh child, so this many take a few seconds.
-FINDINGS_PER_LEASE = 10
 SHORTEST_SECONDS = 0.001  # A lease's time is a divisor, so it must not be zero.
 
 
@@ -59,21 +67,19 @@ def commit(session: Session, token: FencingToken, result: LeaseResult) -> bool:
     match result:
         case PrepareResult() if target.phase is Phase.PREPARING:
             _record_prepared(session, target, result)
+        case ReplayResult() if lease.version:
+            _record_history(session, target, lease.version, result)
         case ReplayResult():
             _record_replay(session, target, result)
+        case ReshrinkResult(witnesses):
+            unintended = (each for each in witnesses if not declared_as(each, target.run.plan.differences))
+            _file(session, target, [BestWitness.of(bundle) for bundle in unintended])
         case Report():
             _record_search(session, lease, target, result)
         case FollowUpResult():
             _record_follow_up(session, target, result)
     close(lease, LeaseState.DONE, lease.reason)
     return True
-
-
-def _add_leases(session: Session, target: RunTarget, kind: LeaseKind, findings: Sequence[str]) -> None:
-    priority = Priority.NORMAL if kind is LeaseKind.REPLAY else Priority.LOW
-    for start in range(0, len(findings), FINDINGS_PER_LEASE):
-        some = list(findings[start : start + FINDINGS_PER_LEASE])
-        session.add(Lease(kind=kind, priority=priority, target_id=target.id, findings=some))
 
 
 def _record_prepared(session: Session, target: RunTarget, prepared: PrepareResult) -> None:
@@ -85,35 +91,59 @@ def _record_prepared(session: Session, target: RunTarget, prepared: PrepareResul
     target.phase = Phase.REPLAYING
     add_tallies(session, target, {contract.name: Tally() for contract in prepared.contracts})
     forget_bugs(session, target)
-    known = select(Finding.id).where(Finding.engine == target.engine, Finding.merged_into.is_(None))
-    _add_leases(session, target, LeaseKind.REPLAY, session.scalars(known.order_by(Finding.id)).all())
+    add_replays(session, target)
 
 
 def _record_replay(session: Session, target: RunTarget, replayed: ReplayResult) -> None:
     lock_findings(session, target.engine)
+    rechecks = [(variant_by_key(session, key), recheck) for key, recheck in replayed.variants.items()]
+    # What this campaign intends is neither a failure nor a fix.
+    intended = target.run.plan.differences
+    failing = [
+        (variant, it.failing)
+        for variant, it in rechecks
+        if it.failing and not declared_as(it.failing, intended)
+    ]
+    for variant, bundle in failing:
+        record_failure(session, target, variant, bundle, replayed=True)
+        rename(session, variant, bundle.fingerprint)
+    for variant, recheck in rechecks:
+        if recheck.verdict is Verdict.NO_WITNESS:
+            record_pass(target, variant)
+        elif not recheck.failing:
+            record_verdict(variant, target.version, recheck.verdict, recheck.note)
+    for finding in _findings_of(session, [variant for variant, _ in rechecks]):
+        split_before_regression(session, target, finding)
+    _announce_seen(session, target, [variant for variant, _ in failing])
+    # A bug under some other contract says nothing about this run's.
     searched = set(
         session.scalars(select(StoredContract.name).where(StoredContract.digest.in_(target.contracts)))
     )
-    failing = []
-    for name, recheck in replayed.findings.items():
-        finding = find(session, name)
-        for bundle in recheck.regrouped:
-            file_witness(session, bundle, sightings=0, finding_id=finding.id, version=target.version)
-        if recheck.failing and declared_as(recheck.failing, target.run.plan.differences):
-            continue  # This campaign intends it, so it is neither a failure nor a fix.
+    met = [(bundle, variant.sightings) for variant, bundle in failing if bundle.contract.name in searched]
+    remember_bugs(session, target, met)
+    add_tallies(session, target, {}, [bundle.contract.name for bundle, _ in met])
+
+
+def _record_history(session: Session, target: RunTarget, version: str, replayed: ReplayResult) -> None:
+    """Store the variants' verdicts on another version. They change no state."""
+    lock_findings(session, target.engine)
+    rechecks = [(variant_by_key(session, key), recheck) for key, recheck in replayed.variants.items()]
+    for variant, recheck in rechecks:
+        record_verdict(variant, version, recheck.verdict, recheck.note)
         if recheck.failing:
-            record_failure(session, target, finding)
-            # A bug under some other contract says nothing about this run's.
-            if recheck.failing.contract.name in searched:
-                failing.append((recheck.failing, finding.sightings))
-            continue
-        record_result(session, name, target.version, recheck.verdict, recheck.note)
-        if recheck.verdict is Verdict.NO_WITNESS:
-            target.passed = [*target.passed, name]
-    remember_bugs(session, target, failing)
-    add_tallies(session, target, {}, [bundle.contract.name for bundle, _ in failing])
-    others = [each for each in replayed.other_failures if not declared_as(each, target.run.plan.differences)]
-    _file(session, target, [BestWitness.of(bundle) for bundle in others])
+            keep_outside_run(session, variant, recheck.failing, replayed=True)
+    for finding in _findings_of(session, [variant for variant, _ in rechecks]):
+        summarize(session, finding)
+
+
+def _findings_of(session: Session, variants: Sequence[Variant]) -> list[Finding]:
+    return [session.get_one(Finding, name) for name in dict.fromkeys(each.finding_id for each in variants)]
+
+
+def _announce_seen(session: Session, target: RunTarget, variants: Sequence[Variant]) -> None:
+    for finding in _findings_of(session, [variant for variant in variants if not variant.pending]):
+        note_seen(finding, target.run_id)
+        announce_finding(session, target, finding)
 
 
 def _record_search(session: Session, lease: Lease, target: RunTarget, report: Report) -> None:
@@ -138,34 +168,49 @@ def _record_search(session: Session, lease: Lease, target: RunTarget, report: Re
         add_totals(session, target, report, fresh)
 
 
+def _standing(variant: Variant) -> tuple[object, ...]:
+    """Return all of a variant that a sighting can change and that its finding is derived from."""
+    verdicts = {version: result.verdict for version, result in variant.results.items()}
+    return variant.state, variant.failing_version, variant.witness_id, variant.title, verdicts
+
+
 def _file(session: Session, target: RunTarget, sightings: Sequence[BestWitness]) -> None:
     """File witnesses under their findings, and add the leases that vote on and bisect the new ones."""
-    new = []
-    for best in sightings:
-        filed = file_witness(
-            session, best.bundle, sightings=best.count, run_id=target.run_id, version=target.version
+    new, seen, changed = [], [], []
+    for best in sorted(sightings, key=lambda best: preference(best.brief)):
+        bundle = best.bundle
+        finding, variant, new_finding, new_variant = file_sighting(
+            session, bundle, target.version, sightings=best.count, run_id=target.run_id
         )
-        finding = filed.finding
-        record_failure(session, target, finding, new_variant=filed.new_variant)
-        if filed.new_finding:
+        before = _standing(variant)
+        if new_finding:
             log.info("new finding %s: %s", finding.id, finding.title)
             new.append(finding.id)
-    plan = target.run.plan
-    if plan.votes or (plan.bisect and target.has_releases):
-        _add_leases(session, target, LeaseKind.VOTES, new)
-    if plan.bisect and target.has_releases:
-        for name in new:
-            _add_leases(session, target, LeaseKind.BISECT, [name])
+        elif new_variant:
+            variant.pending = needs_comparing(session, target, finding, variant)
+        else:
+            record_failure(session, target, variant, bundle)
+        seen.append(variant)
+        if new_variant or _standing(variant) != before:  # Most sightings are repeats, which only count.
+            changed.append(variant)
+    for finding in _findings_of(session, changed):
+        update_finding(session, target, finding)
+    _announce_seen(session, target, seen)
+    add_follow_ups(session, target, new)
 
 
 def _record_follow_up(session: Session, target: RunTarget, follow_up: FollowUpResult) -> None:
     lock_findings(session, target.engine)
-    for name, votes in follow_up.votes.items():
-        record_votes(session, name, votes)
-    for name, results in follow_up.versions.items():
+    variants = {key: variant_by_key(session, key) for key in (*follow_up.votes, *follow_up.versions)}
+    for key, votes in follow_up.votes.items():
+        record_votes(session, variants[key].finding_id, votes)
+    for key, results in follow_up.versions.items():
         for version, verdict, note in results:
-            record_result(session, name, version, verdict, note)
-    make_alerts_due(session, [*follow_up.votes, *follow_up.versions])
+            record_verdict(variants[key], version, verdict, note)
+    findings = _findings_of(session, list(variants.values()))
+    for finding in findings:
+        summarize(session, finding)
+    make_alerts_due(session, [finding.id for finding in findings])
 
 
 def _record_watched_seed(session: Session, lease: Lease, watched: SeedResult) -> None:

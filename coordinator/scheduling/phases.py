@@ -20,8 +20,9 @@ from ...corpus.tables import (
 )
 from ...engine.model.observation import Verdict, verdict_of
 from ..alerts.outbox import announce_run
-from ..leases.finding_states import mark_fixed_findings
+from ..leases.finding_leases import add_histories, add_reshrinks
 from ..leases.ownership import RUN_WORK, cancelled, close, fail_target, locked_target
+from ..leases.regrouping import settle_findings
 from ..leases.workers import VERSION, other_versions
 from ..logs import about
 from .shortfall import shortfall
@@ -51,14 +52,18 @@ def advance_target(session: Session, target_id: int, workers: set[str], *, all_i
     _fail_if_unattended(session, target, workers, all_idle)
     out_of_time = target.deadline is not None and target.deadline <= now(session)
     over = out_of_time or cancelled(target)
-    work = (Lease.target_id == target.id) & Lease.kind.in_(RUN_WORK)
-    if over:
+    work = (Lease.target_id == target.id) & Lease.kind.in_([*RUN_WORK, LeaseKind.HISTORY])
+    # The budget is for the search, so it does not cut the comparison short.
+    if cancelled(target) or (out_of_time and target.phase is not Phase.COMPARING):
         for lease in lock_available(session, select(Lease).where(work, Lease.state == LeaseState.WAITING)):
             close(lease, LeaseState.CANCELLED)
     if count_rows(session, work, Lease.state.in_(UNFINISHED)):
         return
     if over or target.next_seed == target.end_seed:
-        _conclude(session, target)
+        if target.phase is Phase.SEARCHING and not cancelled(target) and add_histories(session, target):
+            target.phase = Phase.COMPARING
+        else:
+            _conclude(session, target)
     elif target.phase is Phase.PREPARING and not _waits_for_commit(target):
         session.add(Lease(kind=LeaseKind.PREPARE, priority=Priority.URGENT, target_id=target.id))
     elif target.phase is Phase.REPLAYING:
@@ -66,6 +71,7 @@ def advance_target(session: Session, target_id: int, workers: set[str], *, all_i
         others = select(func.min(RunTarget.turn)).where(RunTarget.id.in_(unfinished_targets(session)))
         target.turn = session.scalar(others.where(RunTarget.phase == Phase.SEARCHING)) or 0.0
         target.phase = Phase.SEARCHING
+        add_reshrinks(session, target)
 
 
 def _waits_for_commit(target: RunTarget) -> bool:
@@ -105,7 +111,8 @@ def _conclude(session: Session, target: RunTarget) -> None:
     target.verdict = verdict_of(bool(target.witnessed), target.reason)
     if target.phase is not Phase.FAILED:
         target.phase = Phase.DONE
-    mark_fixed_findings(session, target)
+    if target.engine:
+        settle_findings(session, target)
 
 
 def finish_runs(session: Session) -> None:

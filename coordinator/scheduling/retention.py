@@ -1,8 +1,8 @@
-"""Keeps the tables that grow with time small. Findings, witnesses and runs are never dropped."""
+"""Keeps the tables that grow with time small. Findings, shrunk witnesses and runs are never dropped."""
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from ...corpus.database import lock_available
@@ -15,6 +15,8 @@ from ...corpus.tables import (
     Run,
     RunState,
     RunTarget,
+    Variant,
+    Witness,
     Worker,
 )
 
@@ -24,12 +26,14 @@ FAILED_LEASES_KEPT = timedelta(days=90)
 # After this, coverage history has one point a day.
 DETAIL_KEPT = timedelta(days=7)
 WORKERS_KEPT = timedelta(days=7)
+# Each nightly build gives every failing variant a witness with that build's answers.
+REPLAYS_KEPT = timedelta(days=90)
 # A thousand workers finish 3,000 leases a minute, and this runs once a minute.
 BATCH = 20_000
 
 
 def delete_old_rows(session: Session, time: datetime) -> None:
-    """Delete old leases, workers and undeliverable alerts, and thin out the old coverage history."""
+    """Delete old leases, replays, workers and undeliverable alerts, and thin out the old coverage history."""
     kept = (Lease.state == LeaseState.FAILED) & (Lease.finished_at > time - FAILED_LEASES_KEPT)
     # When a budget ends, the leases since its start show whether the farm was working.
     on_budget = (Run.state == RunState.RUNNING, Run.targets.any(RunTarget.deadline.is_not(None)))
@@ -44,7 +48,15 @@ def delete_old_rows(session: Session, time: datetime) -> None:
     session.execute(delete(CoveragePoint).where(aged, CoveragePoint.id.not_in(last_of_day)))
 
     session.execute(delete(Worker).where(Worker.seen_at < time - WORKERS_KEPT))
+    _drop_old_replays(session, time)
     _drop_undeliverable(session)
+
+
+def _drop_old_replays(session: Session, time: datetime) -> None:
+    """Delete the old replayed witnesses that no variant shows and no alert names. Their verdicts stay."""
+    unused = (~exists().where(table.witness_id == Witness.id) for table in (Variant, Alert))
+    old = select(Witness.id).where(Witness.replayed, Witness.created_at < time - REPLAYS_KEPT, *unused)
+    session.execute(delete(Witness).where(Witness.id.in_(old.limit(BATCH).with_for_update(skip_locked=True))))
 
 
 def _drop_undeliverable(session: Session) -> None:

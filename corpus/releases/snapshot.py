@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, any_, exists, false, or_, select, true, union
+from sqlalchemy import ColumnElement, Row, any_, false, or_, select, true, union
 from sqlalchemy.orm import Session
 
 from ...adapters.registry.spec import LATEST, parse_spec, without_passwords
 from ...engine.errors import InputError, did_you_mean
 from ...engine.loading.catalog import built_in_contracts
 from ...engine.model.bundle import Vote
-from ...engine.model.observation import Kind, Verdict
+from ...engine.model.observation import Kind
 from ...hunting.known import FindingRecord, VariantRecord, VersionRecord
 from ..contracts import load_contracts
 from ..tables import (
@@ -27,7 +27,7 @@ from ..tables import (
     VersionResult,
     Witness,
 )
-from ..versions import in_order
+from ..versions import in_order, witnessed_on
 from .manifest import Coverage, Selection, contract_path, coverage_path, encode, finding_path, witness_path
 
 # A bundle is seldom above 100 KB, so a batch is a few megabytes.
@@ -78,12 +78,12 @@ class CorpusSnapshot:
         self._digests: set[str] = set()
 
     def _wanted(self) -> list[ColumnElement[bool]]:
-        def fails_on(version: str) -> ColumnElement[bool]:
-            cell = (VersionResult.finding_id == Finding.id) & (VersionResult.version == version)
-            return exists().where(cell, VersionResult.verdict == Verdict.WITNESSED) if version else true()
-
-        targets = ((Finding.engine == engine) & fails_on(version) for engine, version in self._targets)
+        targets = (
+            (Finding.engine == engine) & (witnessed_on(version) if version else true())
+            for engine, version in self._targets
+        )
         return [
+            ~Variant.pending,
             or_(false(), *targets) if self.selection.targets else true(),
             Witness.contract.in_(self.selection.contracts) if self.selection.contracts else true(),
             Finding.state.in_(self.selection.states) if self.selection.states else true(),

@@ -4,6 +4,7 @@
 from .base import Base
 from .findings import (
     CLOSED,
+    NOT_MERGED,
     TRIAGED,
     Action,
     CoveragePoint,
@@ -16,6 +17,7 @@ from .findings import (
     StoredContract,
     Total,
     Variant,
+    VariantResult,
     VersionResult,
     Witness,
 )

@@ -2,11 +2,12 @@
 
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, text
+from sqlalchemy.orm import Mapped, attribute_keyed_dict, mapped_column, relationship
 
+from ...engine.compare.severity import Severity
 from ...engine.model.observation import Kind, Verdict
-from .base import Base, Count, Flag, Key, Note, Now, Serial
+from .base import Base, Count, Flag, Key, Names, Note, Now, Serial
 
 
 class FindingState(StrEnum):
@@ -27,8 +28,8 @@ CLOSED = (FindingState.FIXED, FindingState.REJECTED)
 class Finding(Base):
     """One bug in one engine.
 
-    Its title, kind, contract and sizes are those of its best witness. Lists leave out a finding that has
-    `merged_into`.
+    `corpus.summary` derives its state, shown witness, title, kind, severity and versions from its variants.
+    Lists keep to `NOT_MERGED`.
     """
 
     __tablename__ = "findings"
@@ -36,6 +37,7 @@ class Finding(Base):
         Index(None, "first_seen_at", "id"),
         Index(None, "state", "first_seen_at"),
         Index(None, "engine", "first_seen_at"),
+        Index("findings_merged", "merged_into", postgresql_where=text("merged_into IS NOT NULL")),
     )
 
     id: Mapped[Key]
@@ -47,12 +49,18 @@ class Finding(Base):
     witness_id: Mapped[str]
     operations: Mapped[int]
     original_operations: Mapped[int]
+    severity: Mapped[Severity] = mapped_column(server_default="wrong_result")  # Its gravest variant's.
+    # Filters and searches read these, which cover all its variants.
+    kinds: Mapped[Names]
+    contracts: Mapped[Names]
+    words: Mapped[Note] = mapped_column(deferred=True)
     variant_count: Mapped[Count]
     sightings: Mapped[Count]
     state: Mapped[FindingState] = mapped_column(default=FindingState.OPEN)
     reason: Mapped[Note]
     link: Mapped[Note]
     merged_into: Mapped[str | None] = mapped_column(ForeignKey("findings.id"))
+    split_from: Mapped[Note]  # The finding under which its variants were known before.
     imported: Mapped[Flag]  # It came in a release, so it is no news.
     first_version: Mapped[str]
     failing_version: Mapped[str]  # The latest on which it is known to fail.
@@ -68,6 +76,9 @@ class Finding(Base):
     votes: Mapped[list["FindingVote"]] = relationship(order_by="FindingVote.system", viewonly=True)
 
 
+NOT_MERGED = Finding.merged_into.is_(None)
+
+
 class Identity(Base):
     """The finding that new variants of an identity join. A known variant stays where people put it."""
 
@@ -79,7 +90,10 @@ class Identity(Base):
 
 
 class Variant(Base):
-    """One form in which a finding shows, with its best witness."""
+    """One form in which a finding shows, with its own state and its best witness on `failing_version`.
+
+    `identity` and `id` are those that it was first filed under, and never change.
+    """
 
     __tablename__ = "variants"
 
@@ -91,18 +105,65 @@ class Variant(Base):
     sightings: Mapped[Count]
     first_run_id: Mapped[int | None] = mapped_column(index=True)
     first_seen_at: Mapped[Now]
+    kind: Mapped[Kind]
+    contract: Mapped[str]
+    severity: Mapped[Severity]
+    titles: Mapped[Names]  # All that it has had.
+    # The fingerprint of its witness, where that is no longer `identity` and `id`. Variants may share one.
+    new_identity: Mapped[Note] = mapped_column(index=True)
+    new_id: Mapped[Note]
+    state: Mapped[FindingState] = mapped_column(server_default="open")  # Never accepted or rejected.
+    failing_version: Mapped[Note]  # The latest on which it is known to fail.
+    fixed_version: Mapped[Note]  # It stays when a person reopens the variant, as the pass that is overruled.
+    # It is new in a known finding, and counts for nothing there until their histories have been compared.
+    pending: Mapped[Flag]
+    pinned: Mapped[Flag]  # A person put it in its finding, so the farm never moves it.
+    merged_from: Mapped[Note]  # The finding that it was in before a merge.
 
-    witness: Mapped["Witness"] = relationship()
+    witness: Mapped["Witness"] = relationship(viewonly=True)
+    results: Mapped[dict[str, "VariantResult"]] = relationship(
+        collection_class=attribute_keyed_dict("version")
+    )
+
+    @property
+    def key(self) -> str:
+        return f"{self.identity}/{self.id}"
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.state is FindingState.FIXED
+
+
+class VariantResult(Base):
+    """A variant's verdict on one version, with the bundle that its witness gave there if that is stored."""
+
+    __tablename__ = "variant_results"
+    __table_args__ = (ForeignKeyConstraint(["identity", "variant"], ["variants.identity", "variants.id"]),)
+
+    identity: Mapped[Key]
+    variant: Mapped[Key]
+    version: Mapped[Key]
+    verdict: Mapped[Verdict]
+    note: Mapped[Note]
+    witness_id: Mapped[str | None] = mapped_column(
+        ForeignKey("witnesses.id", ondelete="SET NULL"), index=True
+    )
+    # Only the whole finding's verdict is known, as in a release. That is no evidence about this variant.
+    presumed: Mapped[Flag]
+    checked_at: Mapped[Now]
 
 
 class Witness(Base):
     """A witness, with its bundle's canonical bytes.
 
-    One that a shorter witness replaced is kept for its links.
+    One that a better witness replaced is kept for its links. `identity` and `variant` are its variant's key.
     """
 
     __tablename__ = "witnesses"
-    __table_args__ = (Index(None, "identity", "variant"),)
+    __table_args__ = (
+        Index(None, "identity", "variant"),
+        Index("witnesses_replayed", "created_at", postgresql_where=text("replayed")),
+    )
 
     id: Mapped[Key]
     identity: Mapped[str]
@@ -113,6 +174,7 @@ class Witness(Base):
     contract_digest: Mapped[str] = mapped_column(ForeignKey("contracts.digest"))
     operations: Mapped[int]
     bundle: Mapped[bytes] = mapped_column(deferred=True)
+    replayed: Mapped[Flag]  # It is a known trace, with the answers of another version.
     created_at: Mapped[Now]
 
 
@@ -133,9 +195,9 @@ class Action(StrEnum):
 
     FOUND = "found"
     CHANGED = "changed"  # By the farm, from evidence.
-    MARKED = "marked"  # By a person, as are the two below.
+    MARKED = "marked"  # By a person, as is a merge.
     MERGED = "merged"
-    SPLIT = "split"
+    SPLIT = "split"  # By a person, or by a run.
 
 
 class Event(Base):

@@ -26,6 +26,11 @@ class Alert(Base):
     campaign: Mapped[str]
     run_id: Mapped[int | None]
     finding_id: Mapped[str | None] = mapped_column(ForeignKey("findings.id"), index=True)
+    # The witness that it speaks of, with its title, and the version on which that failed or passed.
+    witness_id: Mapped[str | None] = mapped_column(ForeignKey("witnesses.id"), index=True)
+    title: Mapped[Note]
+    version: Mapped[Note]
+    passes_on: Mapped[Note]  # For a fix, the spec on which the witness passes.
     note: Mapped[Note]
     created_at: Mapped[Now]
     due_at: Mapped[Now]

@@ -99,12 +99,14 @@ class Run(Base):
 class Phase(StrEnum):
     """How far a target has come.
 
-    It is installed, then known findings are replayed, and then it is searched.
+    It is installed, known findings are replayed, it is searched, and new variants are compared on other
+    versions.
     """
 
     PREPARING = "preparing"
     REPLAYING = "replaying"
     SEARCHING = "searching"
+    COMPARING = "comparing"
     DONE = "done"
     FAILED = "failed"
 
@@ -126,7 +128,7 @@ class RunTarget(Base):
     has_releases: Mapped[Flag]  # Whether it is a published version, among others to bisect over.
     # For a user's own system: the versions known to the corpus that this one comes after.
     ancestors: Mapped[Names]
-    # Findings whose witnesses all passed. They are fixed if the search does not meet them either.
+    # The keys of variants that passed. They are fixed if the search does not meet them either.
     passed: Mapped[Names]
     contracts: Mapped[Names]  # Digests, in the order that the search takes them.
     phase: Mapped[Phase] = mapped_column(default=Phase.PREPARING)
@@ -210,6 +212,8 @@ class LeaseKind(StrEnum):
     PREPARE = "prepare"
     REPLAY = "replay"
     SEARCH = "search"
+    RESHRINK = "reshrink"  # Looks for other bugs in the traces of variants that no longer fail as they did.
+    HISTORY = "history"  # Replays variants on the other versions that the farm knows.
     LIVE = "live"
     VOTES = "votes"
     BISECT = "bisect"
@@ -254,6 +258,7 @@ class Lease(Base):
     first_seed: Mapped[Count]
     end_seed: Mapped[Count]
     findings: Mapped[Names]  # To replay, put to the vote or bisect.
+    version: Mapped[Note]  # To replay them on, where that is not the target's own.
     token: Mapped[Count]
     deaths: Mapped[Count]
     worker: Mapped[Note]

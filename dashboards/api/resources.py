@@ -4,7 +4,14 @@ from ...corpus.releases.comparison import Changes
 from ..changes import Mark, Merge, SeedRequest, Split
 from ..incoming import farm
 from ..queries.coverage import CoverageFilter, CoverageReport, checked_filter, coverage
-from ..queries.findings import FindingDetail, FindingFilter, FindingPage, find_findings, finding_detail
+from ..queries.findings import (
+    FindingDetail,
+    FindingFilter,
+    FindingPage,
+    current_finding,
+    find_findings,
+    finding_detail,
+)
 from ..queries.live import LiveStatus, live_status
 from ..queries.matrix import Matrix, MatrixFilter, matrix
 from ..queries.overview import Overview, overview
@@ -39,7 +46,8 @@ def get_finding(id: str) -> FindingDetail:
 
 
 def _triage(id: str, change: Mark | Merge | Split) -> FindingDetail:
-    return get_finding(change.apply(farm(), get_finding(id).id))
+    current_finding(farm(), id)  # An unknown id is a 404.
+    return get_finding(change.apply(farm(), id))
 
 
 @route("POST", "/findings/<id>/mark")

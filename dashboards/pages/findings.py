@@ -5,6 +5,7 @@ from collections.abc import Callable
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ...corpus.summary import witness_on
 from ...corpus.tables import Finding, FindingState
 from ...engine.model.observation import Kind
 from ..changes import Mark, Merge, Split
@@ -29,14 +30,17 @@ def _page(id: str, witness_id: str = "") -> str:
     finding = queries.finding_detail(farm(), id)
     bundle, digest = read_stored(queries.witness_bytes(farm(), witness_id or finding.witness_id))
     best = witness_id in ("", finding.witness_id)
-    view = view_of(bundle, digest, finding.id if best else "")
+    view = view_of(bundle, digest, finding.id if best else bundle.id)
     return render_template("finding.html", finding=finding, view=view, best=best, states=list(FindingState))
 
 
 @blueprint.get("/findings/<id>")
 def show(id: str) -> ResponseReturnValue:
-    current = queries.current_finding(farm(), id).id
-    return _page(id) if current == id else redirect(url_for(".show", id=current))
+    finding, version = queries.current_finding(farm(), id), request.args.get("version")
+    if finding.id != id:
+        return redirect(url_for(".show", id=finding.id, version=version))
+    bundle = witness_on(farm(), finding, version) if version else None
+    return _page(id, bundle.id if bundle else "")
 
 
 @blueprint.get("/witnesses/<id>")
@@ -50,7 +54,9 @@ def _triage(id: str, change: Callable[[], Mark | Merge | Split], done: str) -> R
 
 @blueprint.post("/findings/<id>/mark")
 def mark(id: str) -> ResponseReturnValue:
-    return _triage(id, lambda: from_fields(Mark, request.form), "The finding is marked.")
+    # The form shows the reason and the link, so a field that was emptied means "none".
+    emptied = {"reason": request.form.get("reason"), "remove_link": "link" in request.form}
+    return _triage(id, lambda: from_fields(Mark, request.form, **emptied), "The finding is marked.")
 
 
 @blueprint.post("/findings/<id>/merge")
@@ -60,4 +66,8 @@ def merge(id: str) -> ResponseReturnValue:
 
 @blueprint.post("/findings/<id>/split")
 def split(id: str) -> ResponseReturnValue:
-    return _triage(id, lambda: Split(variants=request.form.getlist("variants")), f"Split from {id}.")
+    return _triage(
+        id,
+        lambda: from_fields(Split, request.form, variants=request.form.getlist("variants")),
+        f"Split from {id}.",
+    )

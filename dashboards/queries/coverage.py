@@ -16,13 +16,23 @@ from sqlalchemy.orm import Session
 from ...adapters.registry.table import ADAPTERS
 from ...corpus.contracts import load_contracts
 from ...corpus.database import now
-from ...corpus.tables import CoveragePoint, Feature, Finding, Run, RunState, RunTarget, StoredContract, Total
+from ...corpus.tables import (
+    NOT_MERGED,
+    CoveragePoint,
+    Feature,
+    Finding,
+    Run,
+    RunState,
+    RunTarget,
+    StoredContract,
+    Total,
+)
 from ...engine.errors import InputError, choose_from
 from ...engine.loading.catalog import built_in_contracts
 from ...engine.model.contract import Contract
 from ...engine.plugins.language import language_named
 from ...engine.wording import excerpt
-from .findings import NOT_MERGED, Word
+from .findings import Word
 
 # A line is sampled at this many times, so a year of history costs no more than a night.
 SAMPLES = 36

@@ -1,16 +1,23 @@
 """The list of findings, and everything known about one."""
 
+import re
+from contextlib import suppress
 from datetime import datetime
-from string import ascii_lowercase, ascii_uppercase
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import ColumnElement, collate, func, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy.dialects.postgresql import array
+from sqlalchemy.orm import Session, selectinload
 
-from ...corpus.tables import Action, Finding, FindingState, Identity, Total, Variant, VersionResult, Witness
-from ...corpus.tables.base import Prose
-from ...corpus.versions import in_order
+from ...corpus.findings import find, variant_of_witness, whole_history
+from ...corpus.proposals import MergeProposal, merge_proposals
+from ...corpus.search_words import search_words
+from ...corpus.tables import NOT_MERGED, Action, Finding, FindingState, Total, Variant, Witness
+from ...corpus.triage import revision_of
+from ...corpus.versions import in_order, witnessed_on
+from ...engine.compare.severity import Severity
+from ...engine.errors import InputError
 from ...engine.model.bundle import Vote
 from ...engine.model.observation import Kind, Verdict
 from .paging import PAGE_SIZE, PageNumber, Paging
@@ -19,20 +26,19 @@ from .rows import copied, or_404
 Word = Annotated[str, Meta(max_length=200)]
 
 _NO_WITNESS = 'This farm has no witness "{}".'
-_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 class FindingFilter(Struct, kw_only=True):
     """The query parameters that select findings. A finding must meet all that are given."""
 
     q: Annotated[
-        Word, Meta(description="Words that must all be in the title, target or reason; or an id.")
+        Word, Meta(description="Words that must all be in its titles, target or reason; or any of its ids.")
     ] = ""
     target: Annotated[Word, Meta(description="An engine, such as turso, or the spec last seen failing.")] = ""
     version: Annotated[Word, Meta(description="A version on which the finding was witnessed.")] = ""
     contract: Word = ""
     kind: Kind | None = None
-    state: FindingState | None = None
+    state: Annotated[list[FindingState], Meta(description="Any of these; it may repeat.")] = []
     run: Annotated[int, Meta(ge=0, le=2**53, description="The run that first found it.")] = 0
     page: PageNumber = 1
 
@@ -46,6 +52,7 @@ class FindingSummary(Struct):
     target: str
     contract: str
     kind: Kind
+    severity: Severity
     state: FindingState
     operations: int
     original_operations: int
@@ -60,8 +67,22 @@ class FindingPage(Struct):
     paging: Paging
 
 
+class VersionVerdict(Struct):
+    """The verdict that a finding has on one version of its engine."""
+
+    version: str
+    verdict: Verdict
+    note: str
+
+
+class VariantVerdict(VersionVerdict):
+    """A variant's verdict on one version, with the witness that was recorded there, if it is stored."""
+
+    witness_id: str | None
+
+
 class VariantSummary(Struct):
-    """One exact form of a finding, with its best witness."""
+    """One exact form of a finding, with its best witness. A pending one is still to be compared."""
 
     id: str
     title: str
@@ -69,14 +90,9 @@ class VariantSummary(Struct):
     operations: int
     version: str
     sightings: int
-
-
-class VersionVerdict(Struct):
-    """The verdict that a finding has on one version of its engine."""
-
-    version: str
-    verdict: Verdict
-    note: str
+    state: FindingState
+    pending: bool
+    versions: list[VariantVerdict]
 
 
 class HistoryLine(Struct):
@@ -91,7 +107,7 @@ class HistoryLine(Struct):
 
 
 class FindingDetail(FindingSummary):
-    """A finding with its variants, versions, votes and history."""
+    """A finding with its variants, versions, votes and history, and the findings proposed for a merge."""
 
     witness_id: str
     reason: str
@@ -105,42 +121,39 @@ class FindingDetail(FindingSummary):
     versions: list[VersionVerdict]
     votes: list[Vote]
     history: list[HistoryLine]
+    proposals: list[MergeProposal]
+    revision: int
 
 
-NOT_MERGED = Finding.merged_into.is_(None)
 SUMMARY_COLUMNS = [getattr(Finding, name) for name in FindingSummary.__struct_fields__]
 
 
-def witnessed_on(version: str) -> ColumnElement[bool]:
-    """Return the condition that a finding has failed on this version."""
-    results = select(VersionResult.finding_id).where(
-        VersionResult.version == version, VersionResult.verdict == Verdict.WITNESSED
-    )
-    return or_(Finding.first_version == version, Finding.failing_version == version, Finding.id.in_(results))
+def _has_word(session: Session, word: str) -> ColumnElement[bool]:
+    """Return the condition that a finding has a word in its text, or that the word is an id of it."""
+    found = Finding.words.contains(word, autoescape=True)
+    named = _named(session, word)
+    return found | (Finding.id == named.id) if named else found
 
 
-def _conditions(wanted: FindingFilter) -> list[ColumnElement[bool]]:
-    equalities = [
-        (Finding.contract, wanted.contract),
-        (Finding.kind, wanted.kind),
-        (Finding.state, wanted.state),
-        (Finding.first_run_id, wanted.run),
-    ]
-    conditions = [NOT_MERGED, *(column == value for column, value in equalities if value)]
+def _conditions(session: Session, wanted: FindingFilter) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = [NOT_MERGED]
+    for column, value in ((Finding.contracts, wanted.contract), (Finding.kinds, wanted.kind)):
+        if value:
+            conditions.append(column.contains([value]))
+    if wanted.state:
+        conditions.append(Finding.state.in_(wanted.state))
+    if wanted.run:
+        conditions.append(Finding.first_run_id == wanted.run)
     if wanted.target:
         conditions.append(or_(Finding.engine == wanted.target, Finding.target == wanted.target))
     if wanted.version:
         conditions.append(witnessed_on(wanted.version))
-    # Only ASCII letters are folded, on both sides: a locale's rules would take most of a search's time.
-    parts = Finding.id + " " + Finding.title + " " + Finding.target + " " + Finding.reason
-    text = func.lower(collate(parts, "C"), type_=Prose)
-    words = wanted.q.translate(_ASCII_LOWER).split()
-    return conditions + [text.contains(word, autoescape=True) for word in words]
+    return conditions + [_has_word(session, word) for word in search_words(wanted.q)]
 
 
 def find_findings(session: Session, wanted: FindingFilter) -> FindingPage:
     """Return one page of the findings that match, newest first."""
-    chosen = select(Finding.id, Finding.first_seen_at).where(*_conditions(wanted))
+    chosen = select(Finding.id, Finding.first_seen_at).where(*_conditions(session, wanted))
     # A search reads every title, so the count and the page share one pass. Other filters have indexes.
     matches = chosen.cte().prefix_with("MATERIALIZED" if wanted.q else "NOT MATERIALIZED")
     newest = select(matches.c.id).order_by(matches.c.first_seen_at.desc(), matches.c.id.desc())
@@ -153,8 +166,9 @@ def find_findings(session: Session, wanted: FindingFilter) -> FindingPage:
 
 def filter_choices(session: Session, table: type[Finding] | type[Total]) -> dict[str, list[str]]:
     """Return the targets and the contracts that the table has rows for, as the choices of a filter."""
-    rows = session.execute(select(table.engine, table.contract).distinct()).all()
-    engines, contracts = {row.engine for row in rows}, {row.contract for row in rows}
+    contract = Finding.contracts if table is Finding else array([Total.contract])
+    rows = session.execute(select(table.engine, contract).distinct()).all()
+    engines, contracts = {engine for engine, _ in rows}, {str(name) for _, names in rows for name in names}
     return {"target": sorted(engines), "contract": sorted(contracts)}
 
 
@@ -163,30 +177,45 @@ def counts_by_state(session: Session) -> dict[FindingState, int]:
     return dict.fromkeys(FindingState, 0) | dict(counted.all())
 
 
+def _named(session: Session, id: str) -> Finding | None:
+    with suppress(InputError):
+        return find(session, id) if re.fullmatch(r"[0-9a-fA-F]{12}", id) else None
+    return None
+
+
 def current_finding(session: Session, id: str) -> Finding:
-    """Return the finding that an id leads to now, after any merge. An identity's id will do too."""
-    id = id.lower()
-    identity = session.get(Identity, id)
-    finding = session.get(Finding, id) or (identity and session.get(Finding, identity.finding_id))
-    finding = or_404(finding, f'This farm has no finding "{id}".')
-    return current_finding(session, finding.merged_into) if finding.merged_into else finding
+    """Return the finding that an id leads to now, after any merge. An identity or a witness will do too."""
+    return or_404(_named(session, id), f'This farm has no finding "{id.lower()}".')
+
+
+def _variant_summaries(session: Session, finding: Finding) -> list[VariantSummary]:
+    rows = session.execute(
+        select(Variant, Witness.operations, Witness.version)
+        .join(Variant.witness)
+        .where(Variant.finding_id == finding.id)
+        .options(selectinload(Variant.results))
+        .order_by(Witness.id != finding.witness_id, Witness.operations, Variant.id)
+    )
+    summaries = []
+    for variant, operations, version in rows:
+        own = [copied(VariantVerdict, it) for it in in_order(variant.results.values()) if not it.presumed]
+        summaries.append(
+            copied(VariantSummary, variant, operations=operations, version=version, versions=own)
+        )
+    return summaries
 
 
 def finding_detail(session: Session, id: str) -> FindingDetail:
     finding = current_finding(session, id)
-    variants = session.execute(
-        select(Variant.id, Variant.title, Witness.id, Witness.operations, Witness.version, Variant.sightings)
-        .join(Variant.witness)
-        .where(Variant.finding_id == finding.id)
-        .order_by(Witness.id != finding.witness_id, Witness.operations, Variant.id)
-    )
     return copied(
         FindingDetail,
         finding,
-        variants=[VariantSummary(*row) for row in variants],
+        revision=revision_of(session, finding),
+        variants=_variant_summaries(session, finding),
         versions=[copied(VersionVerdict, result) for result in in_order(finding.versions)],
         votes=[copied(Vote, vote) for vote in finding.votes],
-        history=[copied(HistoryLine, event) for event in finding.history],
+        history=[copied(HistoryLine, event) for event in whole_history(session, finding)],
+        proposals=merge_proposals(session, finding),
     )
 
 
@@ -196,6 +225,4 @@ def witness_bytes(session: Session, id: str) -> bytes:
 
 
 def finding_of_witness(session: Session, id: str) -> str:
-    same_form = (Variant.identity == Witness.identity) & (Variant.id == Witness.variant)
-    finding = session.scalar(select(Variant.finding_id).join(Witness, same_form).where(Witness.id == id))
-    return or_404(finding, _NO_WITNESS.format(id))
+    return or_404(variant_of_witness(session, id), _NO_WITNESS.format(id)).finding_id

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, joinedload, selectinload
 
 from ...adapters.registry.spec import without_passwords
 from ...corpus.tables import (
+    NOT_MERGED,
     ContractTally,
     Finding,
     FindingState,
@@ -22,7 +23,6 @@ from ...engine.model.observation import Verdict, verdict_of
 from ...engine.search.verdict import doubt, shortfall
 from ...hunting.sides import is_published
 from .coverage import engine_named
-from .findings import NOT_MERGED
 from .rows import copied
 from .runs import SearchDone, current_run_ids
 

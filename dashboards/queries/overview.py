@@ -7,8 +7,19 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from ...corpus.database import count_rows, farm_row
-from ...corpus.tables import Action, Alert, Event, Finding, FindingState, Lease, LeaseState, RunTarget, Worker
-from .findings import NOT_MERGED, SUMMARY_COLUMNS, FindingSummary, counts_by_state
+from ...corpus.tables import (
+    NOT_MERGED,
+    Action,
+    Alert,
+    Event,
+    Finding,
+    FindingState,
+    Lease,
+    LeaseState,
+    RunTarget,
+    Worker,
+)
+from .findings import SUMMARY_COLUMNS, FindingSummary, counts_by_state
 from .health import FarmHealth, farm_health, recent
 from .rows import copied
 from .runs import current_run_ids

@@ -9,9 +9,8 @@ from sqlalchemy import ColumnElement, Select, func, select, true, union_all
 from sqlalchemy.orm import Session, selectinload
 
 from ...coordinator.campaigns.control import OWN_RUN
-from ...corpus.tables import Campaign, ContractTally, Finding, Phase, Run, RunState, RunTarget
+from ...corpus.tables import NOT_MERGED, Campaign, ContractTally, Finding, Phase, Run, RunState, RunTarget
 from ...engine.model.observation import Verdict
-from .findings import NOT_MERGED
 from .paging import PAGE_SIZE, PageNumber, Paging
 from .rows import copied, or_404
 

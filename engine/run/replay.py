@@ -1,9 +1,10 @@
 """Replays one trace as evidence, and gives its verdict."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..errors import InputError, MachineryError
-from ..model.bundle import StepRecord
+from ..model.bundle import BUNDLE_FORMAT, Bundle, StepRecord
 from ..model.contract import Contract
 from ..model.observation import Mismatch, Verdict, verdict_of
 from ..model.trace import Trace
@@ -42,3 +43,30 @@ def replay(pair: SystemPair, trace: Trace, contract: Contract, *, needs_query: b
     setup, steps = records(pair, trial)
     verdict = verdict_of(bool(determined), reason)
     return Replay(verdict, determined[0] if determined else None, steps, reason, setup)
+
+
+def replay_repeatedly(pair: SystemPair, trace: Trace, contract: Contract, repeats: int) -> Replay:
+    """Replay a trace, and if it passes run it `repeats` times more, for an intermittent bug."""
+    seen = replay(pair, trace, contract)
+    for _ in range(repeats if seen.verdict is Verdict.NO_WITNESS else 0):
+        trial = pair.run(trace, contract)
+        if determined := pair.determined(trial, contract):
+            trial.judgement.mismatches = determined
+            setup, steps = records(pair, trial)
+            return Replay(Verdict.WITNESSED, trial.shown, steps, setup=setup)
+    return seen
+
+
+def as_replayed(bundle: Bundle, pair: SystemPair, seen: Replay) -> Bundle:
+    """Return a witness with the systems and the answers of a replay in which it failed."""
+    here = replace(
+        bundle,
+        format=BUNDLE_FORMAT,
+        reference=pair.source_of_expected(bundle.contract),
+        target=pair.target.info,
+        mismatch=seen.mismatch,
+        steps=seen.steps,
+        setup=seen.setup,
+        votes=(),
+    )
+    return bundle if (here.id, here.mismatch) == (bundle.id, bundle.mismatch) else here

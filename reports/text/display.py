@@ -125,12 +125,15 @@ def package_versions(system: SystemInfo) -> str:
     )
 
 
-def _side_flags(bundle: Bundle) -> list[str]:
-    """Return the flags that name a bundle's unpublished systems, which it may not choose itself."""
+def _side_flags(bundle: Bundle, target: str = "") -> list[str]:
+    """Return the flags that name another target, and the unpublished systems that a bundle may not choose."""
     sides = (("--target", bundle.target.spec), ("--reference", bundle.reference.spec))
-    return [word for flag, spec in sides if not is_published(spec) for word in (flag, spec)]
+    flags = {flag: spec for flag, spec in sides if not is_published(spec)} | (
+        {"--target": target} if target else {}
+    )
+    return [word for pair in flags.items() for word in pair]
 
 
-def replay_command(bundle: Bundle, place: object) -> str:
-    """Return the command that replays a bundle. `place` is its path, or its finding's id."""
-    return shlex.join(["counterfarm", "replay", str(place), *_side_flags(bundle)])
+def replay_command(bundle: Bundle, place: object, *, target: str = "") -> str:
+    """Return the command that replays a bundle. `place` is its path, its id or its finding's id."""
+    return shlex.join(["counterfarm", "replay", str(place), *_side_flags(bundle, target)])

@@ -1,8 +1,10 @@
 """The farm's control plane on real Postgres, stepped by hand, with the test playing the workers."""
 
 import json
+from contextlib import closing
 from datetime import timedelta
 from functools import cache
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 from scripts import read_script
@@ -26,6 +28,8 @@ from counterfarm.engine.model.observation import Verdict
 from counterfarm.engine.search.report import BestWitness, Report, Tally
 from counterfarm.engine.shrink.pipeline import minimize
 from counterfarm.hunting.sides import open_pair
+from counterfarm.workers.app import WORK
+from counterfarm.workers.open_pairs import OpenPairs
 
 WORKER = "w1"
 
@@ -49,6 +53,15 @@ def bug(name, variant="", version="1.0"):
     return replace(real, fingerprint=mark, target=target, contract=contract)
 
 
+def recheck(witness, present, version):
+    """Replay a witness on a version with these bugs. It fails with the fingerprint that its bug has there."""
+    for each in present:
+        if (each.contract, each.trace) == (witness.contract, witness.trace):
+            failing = replace(witness, target=bug("", version=version).target, fingerprint=each.fingerprint)
+            return Recheck(Verdict.WITNESSED, failing=failing)
+    return Recheck(Verdict.NO_WITNESS)
+
+
 def searched(job, *bundles, seeds=None, features=()):
     count = len(job.seeds) if seeds is None else seeds
     witnesses = {bundle.fingerprint.variant: BestWitness.of(bundle) for bundle in bundles}
@@ -59,6 +72,7 @@ def searched(job, *bundles, seeds=None, features=()):
 class SteppedFarm:
     def __init__(self, database, folder):
         self.database, self.folder = database, folder
+        self.bugs_on = {}  # By version, for replays on other versions than a run's own.
         self.do(workers.register, WORKER)
 
     def do(self, action, *arguments, **options):
@@ -143,17 +157,23 @@ class SteppedFarm:
             self.prepare(job)
         elif job.kind is LeaseKind.SEARCH:
             self.commit(job, searched(job, *(bugs if found else ())))
-        elif job.kind is LeaseKind.REPLAY:
-            present = {each.fingerprint.variant for each in bugs}
-            replayed = ReplayResult()
-            for name, variants in job.witnesses.items():
-                failing = next((each for each in variants if each.fingerprint.variant in present), None)
-                replayed.findings[name] = Recheck(
-                    Verdict.WITNESSED if failing else Verdict.NO_WITNESS, "", failing
-                )
-            self.commit(job, replayed)
+        elif job.kind in (LeaseKind.REPLAY, LeaseKind.HISTORY):
+            present = self.bugs_on.get(job.version, ()) if job.version else bugs
+            version = job.target.partition("@")[2]
+            rechecks = {key: recheck(each, present, version) for key, each in job.witnesses.items()}
+            self.commit(job, ReplayResult(rechecks))
         else:
             self.commit(job, FollowUpResult())
+
+    def finish_for_real(self, run_id, found):
+        """Do a run's leases as a worker does, but let its search give the witnesses in `found`."""
+        heartbeat = SimpleNamespace(cancelled=False, check=lambda: None)
+        with closing(OpenPairs(0)) as pairs:
+            while self.run(run_id).state is RunState.RUNNING:
+                if (job := self.claim()) and job.kind is LeaseKind.SEARCH:
+                    self.commit(job, searched(job, *found))
+                elif job:
+                    self.commit(job, WORK[job.kind](job, pairs, heartbeat))
 
     def finish(self, run_id, *bugs, found=True):
         for _ in range(200):
@@ -164,8 +184,11 @@ class SteppedFarm:
         raise AssertionError("the run does not end")
 
     def night(self, version, *names, found=True, **keys):
-        """A whole run on a version with these bugs. A name may be a pair of bug and variant."""
-        bugs = [bug(*([name] if isinstance(name, str) else name), version=version) for name in names]
+        """A whole run on a version with these bugs. Each is a name, a name and a variant, or a bundle."""
+        named = [(name,) if isinstance(name, str) else name for name in names]
+        bugs = self.bugs_on[version] = [
+            bug(*it, version=version) if isinstance(it, tuple) else it for it in named
+        ]
         return self.finish(self.start(targets=[f"turso@{version}"], **keys), *bugs, found=found)
 
     def finding(self, name):

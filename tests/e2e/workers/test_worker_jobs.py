@@ -16,7 +16,7 @@ from counterfarm.proofs import bisection
 from counterfarm.workers import searching, votes_and_bisection
 from counterfarm.workers.heartbeat import LeaseLostError
 from counterfarm.workers.open_pairs import OpenPairs
-from counterfarm.workers.rechecking import recheck_findings
+from counterfarm.workers.rechecking import recheck_variants, reshrink
 
 BOTH = "mutant:real-division+unsigned-cast"
 
@@ -72,21 +72,23 @@ def test_an_internal_error_costs_one_block_and_is_owned_up_to(pairs, monkeypatch
     assert (report.seeds_done, report.total.faults, report.total.traces) == (25, 20, 5)
 
 
-def test_a_finding_passes_only_when_every_variant_and_unshrunk_trace_does(pairs):
+def test_every_variant_gets_its_own_verdict_and_this_versions_answers(pairs):
     division, cast = witness("SELECT 7 / 2;"), witness("SELECT CAST('-7' AS INTEGER);")
-    findings = {
-        "fixed": [division],
-        "half fixed": [division, cast],
-        "fixed in form only": [replace(division, original=cast.original)],
-    }
-    replayed = recheck_findings(job("mutant:unsigned-cast", witnesses=findings), pairs, FakeHeartbeat())
-    verdicts = {name: recheck.verdict for name, recheck in replayed.findings.items()}
-    assert verdicts == {
-        "fixed": "no_witness",
-        "half fixed": "witnessed",
-        "fixed in form only": "inconclusive",
-    }
-    assert [other.trace for other in replayed.other_failures] == [cast.trace]
+    variants = {"fixed": division, "failing": cast, "long": replace(division, original=cast.original)}
+    work = job("mutant:unsigned-cast", witnesses=variants)
+    replayed = recheck_variants(work, pairs, FakeHeartbeat()).variants
+    verdicts = {name: recheck.verdict for name, recheck in replayed.items()}
+    assert verdicts == {"fixed": "no_witness", "failing": "witnessed", "long": "no_witness"}
+    assert replayed["failing"].failing.target.spec == "mutant:unsigned-cast"
+
+    del variants["failing"]
+    assert [other.trace for other in reshrink(work, pairs, FakeHeartbeat()).witnesses] == [cast.trace]
+
+
+def test_the_same_error_on_both_sides_is_a_pass(pairs):
+    refused = replace(witness("SELECT 7 / 2;"), trace=read_script("SELECT replace(0, 0, 0, 0);", "script"))
+    replayed = recheck_variants(job("turso", witnesses={"key": refused}), pairs, FakeHeartbeat())
+    assert replayed.variants["key"].verdict == "no_witness"
 
 
 def test_follow_ups_fill_the_version_matrix(pairs, monkeypatch):
@@ -94,7 +96,7 @@ def test_follow_ups_fill_the_version_matrix(pairs, monkeypatch):
     monkeypatch.setattr(votes_and_bisection, "versions", lambda spec: versions)
     monkeypatch.setattr(bisection, "published_versions", lambda spec: versions)
     bundle = witness("SELECT substr('k', 9223372036854775807);", f"sqlite@{old}")
-    work = job(f"sqlite@{new}", witnesses={"reals": [bundle]}, bisect=True)
+    work = job(f"sqlite@{new}", witnesses={"reals": bundle}, bisect=True)
     assert votes_and_bisection.vote_and_check_previous(work, pairs, FakeHeartbeat()).versions == {
         "reals": [(old, "witnessed", "")]
     }
@@ -107,8 +109,7 @@ def test_witnesses_of_an_older_recipe_are_named_afresh(pairs):
     older = [
         replace(each, fingerprint=replace(each.fingerprint, recipe=0, identity="0" * 12)) for each in current
     ]
-    replayed = recheck_findings(job(BOTH, witnesses={"old": older, "new": current}), pairs, FakeHeartbeat())
-    assert [each.fingerprint for each in replayed.findings["old"].regrouped] == [
-        each.fingerprint for each in current
-    ]
-    assert replayed.findings["new"].regrouped == []
+    replayed = recheck_variants(
+        job(BOTH, witnesses=dict(zip("ab", older, strict=True))), pairs, FakeHeartbeat()
+    )
+    assert [each.failing for each in replayed.variants.values()] == current

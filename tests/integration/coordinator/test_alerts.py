@@ -7,6 +7,7 @@ from stepped_farm import bug, searched
 from counterfarm.coordinator.alerts.delivery import deliver
 from counterfarm.coordinator.alerts.messages import Message
 from counterfarm.coordinator.alerts.sending import CLAIM_TERM, LONGEST_BACKOFF, claim_batches
+from counterfarm.coordinator.campaigns.control import stop_campaign
 from counterfarm.coordinator.leases.jobs import FollowUpResult
 from counterfarm.coordinator.scheduling.retention import delete_old_rows
 from counterfarm.corpus import triage
@@ -29,10 +30,10 @@ def test_a_message_waits_for_the_votes_and_holds_all_that_a_reader_needs(farm):
     farm.commit(job, searched(job, bug("Division is real")))
     name = farm.finding("Division is real").id
     assert farm.send(10 * SECOND) == []
-    answers = FollowUpResult(
-        {name: [Vote("postgres 18", "reference")]}, {name: [("0.9", Verdict.NO_WITNESS, "")]}
-    )
-    farm.commit(farm.claim(), answers)
+    job = farm.claim()
+    [key] = job.witnesses
+    votes, versions = [Vote("postgres 18", "reference")], [("0.9", Verdict.NO_WITNESS, "")]
+    farm.commit(job, FollowUpResult({key: votes}, {key: versions}))
     (text,) = texts(farm.send(SECOND))
     witness = bug("Division is real").steps[-1].text
     for part in (
@@ -42,7 +43,7 @@ def test_a_message_waits_for_the_votes_and_holds_all_that_a_reader_needs(farm):
             "Actual, from turso 1.0",
         ),
         *(witness, "Previous version: 0.9 passes", "postgres 18: agrees with the reference"),
-        *(f"counterfarm replay {name}", f"https://farm.example/findings/{name}"),
+        *(f"counterfarm replay {bug('Division is real').id}", f"https://farm.example/findings/{name}"),
     ):
         assert part in text
 
@@ -139,6 +140,16 @@ def test_a_run_that_proved_nothing_is_news(farm):
     farm.finish(run)
     (text,) = texts(farm.send())
     assert "Inconclusive run" in text and "20 traces could not be judged" in text and f"/runs/{run}" in text
+
+
+def test_a_lost_run_names_the_finding_that_still_fails(farm):
+    farm.night("1.0", "a", "gone")
+    run = farm.start(targets=["turso@1.1"], notify=[{"url": HOOK, "kinds": ["inconclusive"]}])
+    farm.work(farm.searching(), bug("a"))
+    farm.do(stop_campaign, "nightly")
+    farm.finish(run)
+    (text,) = texts(farm.send())
+    assert f"{farm.finding('a').id}  a" in text and farm.finding("gone").id not in text
 
 
 def test_a_variable_is_stored_by_name_and_read_when_sending(farm, monkeypatch):

@@ -4,10 +4,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy import select
 from stepped_farm import bug
 
-from counterfarm.coordinator.leases.jobs import Recheck, ReplayResult
+from counterfarm.coordinator.leases.jobs import ReplayResult
 from counterfarm.corpus import triage
 from counterfarm.corpus.findings import find, witness_bundle
-from counterfarm.corpus.tables import Base, Event, Finding, FindingState, VersionResult, Witness
+from counterfarm.corpus.tables import NOT_MERGED, Base, Event, Finding, FindingState, VersionResult, Witness
 from counterfarm.engine.errors import InputError
 from counterfarm.engine.model.observation import Verdict
 
@@ -27,9 +27,7 @@ def test_the_migration_makes_exactly_the_declared_tables(farm):
         ([("1.0", "a"), ("1.2", "a"), ("1.1",)], "open"),
         ([("1.0", "a"), ("1.0",)], "flaky"),
         ([("1.0", "a"), ("1.1",), ("1.1", "a")], "flaky"),
-        ([("1.0", "a", ("a", "other")), ("1.1", ("a", "other"))], "open"),
-        ([("1.0", "a"), ("1.1", ("a", "unseen"))], "open"),  # Its witness passes, but the search meets it.
-        ([("1.0", "a"), ("1.1",), ("1.1", ("a", "unseen"))], "regressed"),
+        ([("1.0", "a", ("a", "other")), ("1.1", "a", ("a", "other"))], "open"),
     ],
 )
 def test_evidence_moves_a_finding(farm, nights, state):
@@ -68,8 +66,9 @@ def test_a_merge_and_a_split_hold_when_the_bugs_are_seen_again(farm):
     first, second = farm.finding("a").id, farm.finding("b").id
     farm.do(triage.merge, first, [second])
     parted = farm.do(triage.split, first, [bug("a", "other").fingerprint.variant]).id
-    farm.night("1.1", *bugs, ("b", "unseen"))
-    standing = farm.rows(select(Finding).where(Finding.merged_into.is_(None)))
+    farm.night("1.0", *bugs, ("b", "unseen"))
+    farm.night("1.1", "a", ("a", "other"))  # The merged findings turn out to have different histories.
+    standing = farm.rows(select(Finding).where(NOT_MERGED))
     assert {each.id: each.variant_count for each in standing} == {first: 3, parted: 1}
     assert farm.do(find, second).id == first
     assert farm.do(triage.split, first, [second]).id == second
@@ -88,22 +87,13 @@ def test_a_bad_decision_is_refused(farm):
         farm.do(triage.split, name, [bug("a").fingerprint.variant])
 
 
-def test_a_new_recipe_keeps_the_old_id(farm):
-    farm.night("1.0", "old name")
-    name, renamed = farm.finding("old name").id, bug("new name")
-    run = farm.start()
-    farm.commit(farm.searching(), ReplayResult({name: Recheck(Verdict.WITNESSED, "", renamed, [renamed])}))
-    farm.finish(run, renamed, bug("new name", "unseen"))
-    assert farm.rows(select(Finding.id)) == [name]
-
-
 def test_a_damaged_witness_holds_up_neither_a_run_nor_an_alert(farm):
     farm.night("1.0", "a", notify=["json://127.0.0.1/"])
     farm.change(Witness, bundle=b"{")
     assert farm.finding("a").id in farm.send()[0].message.body
     run = farm.start()
     job = farm.searching()
-    assert job.witnesses == {farm.finding("a").id: []}
+    assert job.witnesses == {}
     farm.commit(job, ReplayResult())
     farm.finish(run, bug("a"))
     assert farm.do(witness_bundle, farm.finding("a").witness_id).id == bug("a").id

@@ -196,6 +196,7 @@ def test_guidance_and_coverage_merge_from_every_lease_and_warm_the_next_run(farm
 
     farm.start(targets=["turso@1.0"])
     farm.work(farm.searching(), bug("a"))
+    farm.work(farm.searching())  # The trace of "b", which passes, is shrunk again.
     snapshot = farm.searching().snapshot
     assert snapshot.yields["crud"].traces > 0
     assert {known.identity for known in snapshot.known_variants.values()} == {bug("a").fingerprint.identity}

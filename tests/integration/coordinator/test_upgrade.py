@@ -6,16 +6,30 @@ import subprocess
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from folders import STORED
+from msgspec.structs import replace
 from sqlalchemy import MetaData, select, text
 from stepped_farm import SteppedFarm, searched
 
 from counterfarm.coordinator.campaigns.control import start_campaign
 from counterfarm.corpus.database import Database
-from counterfarm.corpus.findings import witness_bundle
-from counterfarm.corpus.tables import Alert, Base, Campaign, Finding, LeaseKind, Run, Witness
+from counterfarm.corpus.findings import find, witness_bundle
+from counterfarm.corpus.tables import (
+    Alert,
+    Base,
+    Campaign,
+    Farm,
+    Finding,
+    Identity,
+    LeaseKind,
+    Run,
+    Witness,
+)
 from counterfarm.dashboards.access import Access
 from counterfarm.dashboards.app import create_app
+from counterfarm.engine.model.bundle import RECIPE, short_hash
+from counterfarm.engine.shrink import pipeline
 from counterfarm.toolbox import programs
+from counterfarm.workers import rechecking
 
 DUMP = STORED / "release-1" / "farm.sql.gz"
 SENT_ALERT = """
@@ -31,14 +45,18 @@ def contents(database, tables):
         }
 
 
-def test_a_farm_of_the_first_release_upgrades_and_carries_on(postgres_url, tmp_path):
+def restored(postgres_url):
     psql = programs.postgres().path.resolve().with_name("psql")
     restore = [psql, "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", postgres_url]
     subprocess.run(restore, input=gzip.decompress(DUMP.read_bytes()), check=True, stdout=subprocess.DEVNULL)
-    database, old = Database(postgres_url, pooled=False), MetaData()
+    return Database(postgres_url, pooled=False)
+
+
+def test_a_farm_of_the_first_release_upgrades_and_carries_on(postgres_url, tmp_path):
+    database, old = restored(postgres_url), MetaData()
     with database.begin() as session:
         session.execute(text(SENT_ALERT))
-    old.reflect(database.engine, only=list(Base.metadata.tables))
+    old.reflect(database.engine, only=lambda name, _: name in Base.metadata.tables)
     before = contents(database, old.tables.values())
 
     database.migrate()
@@ -66,3 +84,38 @@ def test_a_farm_of_the_first_release_upgrades_and_carries_on(postgres_url, tmp_p
     farm.commit(job, result)
     total = farm.do(lambda session: session.get_one(Run, run).targets[0].total)
     assert (total.unexamined, total.unparsed) == (2, 3)
+
+
+def test_its_next_run_announces_no_known_bug_although_every_identity_changes(
+    postgres_url, tmp_path, monkeypatch
+):
+    met_again = []
+
+    def next_recipe(*arguments):
+        """Shrink and name a witness as a later recipe would. The run's search then meets the result."""
+        found = pipeline.minimize(*arguments)
+        mark = found.fingerprint
+        renamed = {"identity": short_hash(mark.identity), "variant": short_hash(mark.variant)}
+        met_again.append(replace(found, fingerprint=replace(mark, recipe=RECIPE + 1, **renamed)))
+        return met_again[-1]
+
+    monkeypatch.setattr(rechecking, "minimize", next_recipe)
+    monkeypatch.setattr(rechecking, "RECIPE", RECIPE + 1)
+    database = restored(postgres_url)
+    decisions = text("SELECT id, state, reason, link, merged_into FROM findings ORDER BY id")
+    with database.begin() as session:
+        before = session.execute(decisions).all()
+    database.migrate()
+    farm = SteppedFarm(database, tmp_path)
+    ids = [name for table in (Finding, Identity, Witness) for name in farm.rows(select(table.id))]
+    homes = farm.do(lambda session: [find(session, name).id for name in ids])
+    farm.change(Farm, lease_term=3600)
+
+    run = farm.start("starter", targets=["turso@0.8.4"], notify=["json://127.0.0.1/"])
+    farm.finish_for_real(run, met_again)
+
+    assert farm.rows(select(Run.reason).where(Run.id == run)) == [""]
+    assert len(met_again) > 10 and not {each.fingerprint.identity for each in met_again} & set(ids)
+    assert farm.do(lambda session: session.execute(decisions).all()) == before
+    assert farm.do(lambda session: [find(session, name).id for name in ids]) == homes
+    assert farm.rows(select(Alert.kind)) == []

@@ -6,7 +6,10 @@ from msgspec.structs import replace
 from script_witnesses import division, lost_upsert
 
 from counterfarm.engine.errors import InputError
+from counterfarm.engine.search.report import Report
 from counterfarm.hunting.known import Novelty, read_known, record_of
+from counterfarm.hunting.known_replay import replay_known
+from counterfarm.hunting.sides import open_pair
 from counterfarm.hunting.store import WitnessFolder
 
 
@@ -47,3 +50,17 @@ def test_mistakes_are_named(tmp_path):
     write_record(tmp_path, division(), format=2)
     with pytest.raises(InputError, match="newer Counterfarm"):
         read_known(tmp_path)
+
+
+@pytest.mark.parametrize("states", [("fixed", "open"), ("open", "fixed")])
+def test_findings_of_an_earlier_recipe_that_now_share_an_identity_stay_known(tmp_path, states):
+    for digit, state in zip("12", states, strict=True):
+        mark = replace(division().fingerprint, recipe=0, identity=digit * 12, variant=digit * 12)
+        old = replace(division(), fingerprint=mark, target=replace(division().target, version=digit))
+        WitnessFolder(tmp_path).write(old, digit)
+        write_record(tmp_path, old, state=state)
+    known = read_known(tmp_path)
+    assert known.novelty(division()) is Novelty.NEW
+    with open_pair("sqlite", division().target.spec) as pair:
+        assert replay_known(pair, known, Report())
+    assert (known.novelty(division()), known.finding_of(division()).state) == (Novelty.KNOWN, "open")

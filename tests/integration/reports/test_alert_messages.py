@@ -10,6 +10,7 @@ from script_witnesses import division
 from counterfarm.coordinator.alerts import messages
 from counterfarm.coordinator.alerts.messages import compose, in_one_part
 from counterfarm.corpus.plan import AlertKind
+from counterfarm.corpus.tables import Alert
 
 FARM = "https://my-farm.example"
 # These are only parsed: `parts` takes the place of each service's own sending.
@@ -36,7 +37,7 @@ def message(configure, monkeypatch):
         monkeypatch.setattr(messages, "find", finding)
         monkeypatch.setattr(messages, "witness_bundle", lambda *_: replace(division(), setup=setup))
         alerts = [
-            SimpleNamespace(kind=AlertKind.NEW, campaign="nightly", finding_id=f"{at:012x}", note="")
+            Alert(kind=AlertKind.NEW, campaign="nightly", finding_id=f"{at:012x}", note="")
             for at in range(count)
         ]
         return compose(None, alerts)
