@@ -4,16 +4,16 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Session
 
-from ..engine.model.bundle import Bundle
-from ..hunting.known import FindingRecord
-from ..reports.exports.markdown import write_markdown
+from ..hunting.known import FindingRecord, VersionRecord
+from ..reports.exports.markdown import VariantResults, write_markdown
 from ..reports.text.display import headline, printable
 from ..toolbox.running import find_farm
 from ..toolbox.settings import settings
-from .findings import find, witness_bundle
+from .findings import find, variants_of, witness_bundle
 from .releases.manifest import Selection, decode, finding_path
 from .releases.snapshot import CorpusSnapshot
-from .tables import Finding
+from .tables import Finding, Witness
+from .versions import in_order
 
 
 class FindingReport(Struct, frozen=True):
@@ -31,7 +31,7 @@ class _OneFinding(CorpusSnapshot):
         self._id = finding_id
 
     def _wanted(self) -> list[ColumnElement[bool]]:
-        return [Finding.id == self._id]
+        return [*super()._wanted(), Finding.id == self._id]
 
     def record(self) -> FindingRecord:
         [data] = (data for path, data in self.finding_files() if path == finding_path(self._id))
@@ -45,15 +45,26 @@ def _page_of(finding_id: str) -> str:
     return f"{dashboard}/findings/{finding_id}" if dashboard else ""
 
 
-def finding_report(
-    session: Session, name: str, *, witness: Bundle | None = None, limit: int | None = None
-) -> FindingReport:
+def _variant_results(session: Session, finding: Finding) -> VariantResults:
+    """Return each variant's own verdicts. One that is presumed from the whole finding says nothing of it."""
+    return {
+        variant.witness_id: [
+            VersionRecord(result.version, result.verdict)
+            for result in in_order(variant.results.values())
+            if not result.presumed
+        ]
+        for variant in variants_of(session, finding)
+    }
+
+
+def finding_report(session: Session, name: str, *, limit: int | None = None) -> FindingReport:
     """Return the report of the finding with this id, with at most `limit` characters of Markdown.
 
-    It shows the finding's best witness, unless `witness` is another of its witnesses.
+    It shows the finding's best witness. `name` may also be the id of another of its witnesses, to show that.
     """
     finding = find(session, name)
     record = _OneFinding(session, finding.id).record()
-    bundle = witness or witness_bundle(session, finding.witness_id)
-    markdown = write_markdown(bundle, record, _page_of(finding.id), limit=limit)
+    bundle = witness_bundle(session, name if session.get(Witness, name) else finding.witness_id)
+    results = _variant_results(session, finding)
+    markdown = write_markdown(bundle, record, address=_page_of(finding.id), results=results, limit=limit)
     return FindingReport(printable(headline(bundle)), markdown)

@@ -27,7 +27,7 @@ def export(
     """Print a bundle as a regression test or a bug report. Nothing is run or installed."""
     chosen = format_named(format)
     if chosen is MARKDOWN and names_a_finding(place):
-        text = _farm_report(place)
+        text = _farm_report(place.lower())
     else:
         finding = record_beside(Path(place)) if chosen is MARKDOWN else None
         text = export_bundle(load_bundle(place), chosen.name, finding)

@@ -15,7 +15,7 @@ from ...hunting.known import FindingRecord
 from ...reports.exports.formats import FORMATS, MARKDOWN, export_bundle, format_named
 from ...reports.exports.markdown import write_markdown
 from ..incoming import farm
-from ..queries.findings import finding_of_witness, witness_bytes
+from ..queries.findings import witness_bytes
 from ..queries.live import live_bytes
 from ..queries.releases import release_file, release_summary
 from ..stored import read_stored
@@ -48,11 +48,7 @@ def _export(data: bytes, choice: ExportChoice, report: Callable[[Bundle], str] =
 @route("GET", "/witnesses/<id>", media_type="*/*")
 def download_witness(id: str, query: ExportChoice) -> Response:
     """A witness as its bundle, a regression test or a bug report."""
-
-    def report(bundle: Bundle) -> str:
-        return finding_report(farm(), finding_of_witness(farm(), id), witness=bundle).markdown
-
-    return _export(witness_bytes(farm(), id), query, report)
+    return _export(witness_bytes(farm(), id), query, lambda _: finding_report(farm(), id).markdown)
 
 
 @route("GET", "/live-seeds/<int:id>/witness", media_type="*/*")

@@ -1,14 +1,14 @@
 """Writes a witness as a bug report, ready to paste into the target's issue tracker."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from ...engine.errors import InputError
 from ...engine.model.bundle import Bundle
 from ...engine.model.observation import Observation, Outcome, Verdict
 from ...engine.wording import clipped
-from ...hunting.known import FindingRecord
+from ...hunting.known import FindingRecord, VariantRecord, VersionRecord
 from ..ci import github_markdown as markdown
 from ..ci.github import inert
 from ..text import display
@@ -29,6 +29,9 @@ _VERDICTS = {
     Verdict.NO_WITNESS: "Passes on",
     Verdict.INCONCLUSIVE: "Could not be run on",
 }
+
+# The results of each variant, by the id of its witness. A farm has them, and a release does not.
+VariantResults = Mapping[str, Sequence[VersionRecord]]
 
 
 def _survives(code: str) -> bool:
@@ -63,10 +66,13 @@ class _Report:
     Text is cut before it is escaped or fenced, so that a cut can never break the markup.
     """
 
-    def __init__(self, bundle: Bundle, finding: FindingRecord | None, address: str) -> None:
+    def __init__(
+        self, bundle: Bundle, finding: FindingRecord | None, address: str, results: VariantResults
+    ) -> None:
         self.bundle = bundle
         self.finding = finding
         self.address = address
+        self.results = results
         self.room = sys.maxsize
         self._steps = _steps(bundle)
         self._test = _test(bundle)
@@ -111,18 +117,20 @@ class _Report:
         frames = self.bundle.mismatch.actual.backtrace
         return frames and f"### Backtrace\n\n{self._block(frames)}"
 
+    def _verdicts(self, results: Sequence[VersionRecord]) -> list[str]:
+        return [
+            f"{words}: {self._text(', '.join(versions))}"
+            for verdict, words in _VERDICTS.items()
+            if (versions := [result.version for result in results if result.verdict is verdict])
+        ]
+
     def _circumstances(self) -> str:
         bundle = self.bundle
         reference, target = display.side_names(bundle.reference, bundle.target)
-        results = self.finding.versions if self.finding else ()
         lines = [
             f"Tested: {self._text(bundle.target.label)} ({self._code(bundle.target.spec)})",
             f"Compared with: {self._text(bundle.reference.label)} ({self._code(bundle.reference.spec)})",
-            *(
-                f"{words}: {self._text(', '.join(versions))}"
-                for verdict, words in _VERDICTS.items()
-                if (versions := [result.version for result in results if result.verdict is verdict])
-            ),
+            *self._verdicts(self.finding.versions if self.finding else ()),
             *(
                 f"Packages of {self._text(name)}: {self._text(packages)}"
                 for name, side in ((target, bundle.target), (reference, bundle.reference))
@@ -139,14 +147,15 @@ class _Report:
             "What other engines answer", self._first([*map(self._text, display.show_votes(votes))])
         )
 
+    def _variant(self, variant: VariantRecord, shown: str) -> str:
+        name = f"Witness {variant.witness}" + (", shown above" if variant.witness == shown else "")
+        title = self._text(display.printable(variant.title))
+        return ". ".join([f"{name}: {title}", *self._verdicts(self.results.get(variant.witness, ()))])
+
     def _variants(self) -> str:
-        ids = self.bundle.fingerprint
-        others = [
-            f"Witness {variant.witness}: {self._text(display.printable(variant.title))}"
-            for variant in (self.finding.variants if self.finding else ())
-            if (variant.identity, variant.id) != (ids.identity, ids.variant)
-        ]
-        return _bullets("Other variants of this finding", self._first(others))
+        variants, shown = self.finding.variants if self.finding else (), self.bundle.id
+        lines = [self._variant(variant, shown) for variant in variants]
+        return _bullets("Variants", self._first(lines)) if len(lines) > 1 else ""
 
     def _origin(self) -> str:
         bundle = self.bundle
@@ -181,14 +190,19 @@ class _Report:
 
 
 def write_markdown(
-    bundle: Bundle, finding: FindingRecord | None = None, address: str = "", *, limit: int | None = None
+    bundle: Bundle,
+    finding: FindingRecord | None = None,
+    *,
+    address: str = "",
+    results: VariantResults | None = None,
+    limit: int | None = None,
 ) -> str:
     """Return the report: the steps, both answers, a crash's backtrace, the versions and a failing test.
 
     `finding` adds the state, versions, votes and variants of the witness's finding, and `address` links to
     that finding's page. To keep within `limit` characters, the longest parts are shortened first.
     """
-    report = _Report(bundle, finding, address)
+    report = _Report(bundle, finding, address, results or {})
     text = report.write()
     while limit is not None and len(text) > limit:
         if not report.room:

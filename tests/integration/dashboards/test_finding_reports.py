@@ -10,11 +10,12 @@ from script_witnesses import right_join, witness
 
 from counterfarm.corpus import triage
 from counterfarm.corpus.finding_reports import finding_report
+from counterfarm.corpus.findings import variant_of_witness
 from counterfarm.corpus.releases.manifest import Selection
 from counterfarm.corpus.releases.packing import write_release_folder
 from counterfarm.corpus.releases.stored import make_release
 from counterfarm.corpus.tables import FindingState
-from counterfarm.corpus.versions import record_result, record_votes
+from counterfarm.corpus.versions import record_result, record_verdict, record_votes
 from counterfarm.engine.errors import InputError
 from counterfarm.engine.model.bundle import Vote
 from counterfarm.engine.model.observation import Verdict
@@ -51,15 +52,25 @@ def test_it_has_the_link_the_votes_the_versions_and_the_variants(report, finding
     assert '<a href="https://a.example/1">' in html and "Reason given: *sent*" in html
     assert "<li>Fails on: 3.41.0.0</li>\n<li>Passes on: 3.39.4.0</li>" in html
     assert "<li>duckdb 2.0.1: agrees with the reference.</li>" in html
-    assert html.count("<li>Witness ") == 1
+    assert (html.count("<li>Witness "), html.count(", shown above: ")) == (2, 1)
     assert "Another form" in html and "@someone" not in html and "#12" not in html
+
+
+def test_each_variant_has_its_own_versions(report, finding, database):
+    with database.begin() as session:
+        record_verdict(variant_of_witness(session, right_join().id), "3.42.0.0", Verdict.NO_WITNESS)
+    lines = [line for line in report(finding).markdown.splitlines() if line.startswith("- Witness ")]
+    assert {right_join().id in line: line.partition(". Fails on: ")[2] for line in lines} == {
+        True: "3.41.0.0. Passes on: 3.42.0.0",
+        False: "3.41.0.0",
+    }
 
 
 def test_the_download_the_command_and_a_release_give_that_report(
     report, finding, client, cli, database, dashboard_database_url, tmp_path
 ):
     id = right_join().id
-    whole = report(finding, witness=right_join()).markdown
+    whole = report(id).markdown
     assert client.get(f"/api/v1/witnesses/{id}?format=markdown").text == whole
     farm = {"COUNTERFARM_DATABASE_URL": dashboard_database_url}
     assert cli("export", finding, "--format", "markdown", env=farm).stdout == report(finding).markdown
@@ -69,6 +80,7 @@ def test_the_download_the_command_and_a_release_give_that_report(
     unlinked = whole.replace(
         f"[Finding {finding}](https://farm.example/findings/{finding})", f"Finding {finding}"
     )
+    unlinked = unlinked.replace(". Fails on: 3.41.0.0", "")  # A release has no results for each variant.
     frozen = f"/api/v1/releases/{release.manifest.number}/witnesses/{finding}/{id}?format=markdown"
     assert client.get(frozen).text == unlinked
     assert cli("export", f"release/witnesses/{finding}/{id}.json", "--format", "markdown").stdout == unlinked
