@@ -119,7 +119,7 @@ def milliseconds(client: httpx.Client, path: str) -> float:
 
 def measure(farms: list[tuple[httpx.Client, dict[str, int]]], requests: int) -> bool:
     met = True
-    print(f"{'ms':<42}{'median':>8}{'p95':>8}{'at a tenth':>12}{'p95':>8}{'ratio':>8}{'of p95':>8}")
+    print(f"{'ms':<48}{'median':>8}{'p95':>8}{'at a tenth':>12}{'p95':>8}{'ratio':>8}{'of p95':>8}")
     for page in PAGES:
         asks = [(client, page.format(last_page=size["findings"] // 50)) for client, size in farms]
         rounds = [[milliseconds(*ask) for ask in asks] for _ in range(requests + 1)][1:]
@@ -133,7 +133,7 @@ def measure(farms: list[tuple[httpx.Client, dict[str, int]]], requests: int) -> 
         figures = (
             f"{median:8.1f}{p95:8.1f}{small_median:12.1f}{small_p95:8.1f}{ratios[0]:8.2f}{ratios[1]:8.2f}"
         )
-        print(f"{page:<42}{figures}{'  missed' if missed else ''}", flush=True)
+        print(f"{page:<48}{figures}{'  missed' if missed else ''}", flush=True)
     return met
 
 

@@ -49,11 +49,11 @@ class WebKeys(Struct, kw_only=True, forbid_unknown_fields=True):
     ] = None
     seeds: Annotated[str | int | None, _about("Seeds", "A range for each target.", "0..100000")] = None
     schedule: Annotated[
-        str, _about("Schedule", "Five cron fields, or @daily. Empty for none.", "0 2 * * *", max_length=200)
+        str, _about("Schedule", "Five cron fields, or @daily. Empty for none.", "0 2 * * *")
     ] = ""
     timezone: Annotated[
         str,
-        _about("Time zone", "For the schedule, and for the times shown.", "Europe/Berlin", max_length=200),
+        _about("Time zone", "For the schedule, and for the times shown.", "Europe/Berlin"),
     ] = "UTC"
     guidance: Annotated[bool, _about("Guidance", "Steer the search by what earlier traces reached.")] = True
     votes: Annotated[bool, _about("Votes", "Try each new finding on other engines.")] = True
