@@ -1,7 +1,8 @@
 """Takes a real farm through three releases of Turso, and checks by replay what it then says.
 
-Exits 1 unless every open finding's shown witness fails on the last release, every fixed one passes, no
-finding keeps variants with different histories, and each alert's replay line gives what the alert says.
+Exits 1 unless every open finding's shown witness fails on the last release, every fixed one passes or is
+refused as unsupported, no finding keeps variants with different histories, and each alert's replay line gives
+what the alert says.
 """
 
 import argparse

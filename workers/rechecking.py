@@ -13,7 +13,7 @@ from ..engine.errors import InputError, MachineryError
 from ..engine.model.bundle import RECIPE, Bundle
 from ..engine.model.observation import Verdict
 from ..engine.run.pair import SystemPair
-from ..engine.run.replay import as_replayed, replay_repeatedly
+from ..engine.run.replay import as_replayed, declines_failing_step, replay_repeatedly
 from ..engine.shrink.pipeline import minimize
 from ..hunting.sides import is_published
 from .heartbeat import LeaseHeartbeat
@@ -50,7 +50,7 @@ def _each_witness(job: LeaseJob, pairs: OpenPairs, heartbeat: LeaseHeartbeat) ->
 def _recheck(pair: SystemPair, bundle: Bundle, *, identify: bool) -> Recheck:
     seen = replay_repeatedly(pair, bundle.trace, bundle.contract, REPEATS)
     if seen.mismatch is None:
-        return Recheck(seen.verdict, seen.reason)
+        return Recheck(seen.verdict, seen.reason, declined=declines_failing_step(bundle, seen))
     if not same_symptom(bundle.mismatch)(seen.mismatch):
         return Recheck(Verdict.INCONCLUSIVE, FAILS_OTHERWISE)
     failing = as_replayed(bundle, pair, seen)

@@ -119,7 +119,7 @@ def _evidence(alert: Alert, finding: Finding, bundle: Bundle, with_steps: bool) 
     """Return what the alert's own witness shows. It is replayed by its id, since a finding's changes."""
     if alert.kind is AlertKind.FIXED:
         command = replay_command(bundle, bundle.id, target=alert.passes_on)
-        return [f"Replay, which passes: {printable(command)}"] if alert.passes_on else []
+        return [f"Replay, which no longer fails: {printable(command)}"] if alert.passes_on else []
     return [
         *_witness(bundle, with_steps),
         f"Previous version: {_previous_version(finding, alert.version or finding.failing_version)}",

@@ -15,6 +15,7 @@ from ...corpus.versions import follows, in_order, record_verdict
 from ...engine.model.bundle import Bundle
 from ...engine.model.observation import Verdict
 from ..alerts.outbox import announce_change
+from .jobs import Recheck
 
 
 def record_failure(
@@ -32,10 +33,12 @@ def record_failure(
     keep_witness(session, variant, bundle, target.version, replayed=replayed)
 
 
-def record_pass(target: RunTarget, variant: Variant) -> None:
-    """Record that a variant passes on the version under test. Its state waits for the end of the search."""
-    record_verdict(variant, target.version, Verdict.NO_WITNESS)
-    if not variant.is_fixed:
+def record_no_failure(target: RunTarget, variant: Variant, recheck: Recheck) -> None:
+    """Record that a variant did not fail on the version under test. Its state waits for the search's end."""
+    record_verdict(variant, target.version, recheck.verdict, recheck.note)
+    # A later version may mend a bug by refusing the statement. An earlier one only lacks the feature.
+    withdrawn = recheck.declined and follows(target, variant.failing_version)
+    if (recheck.verdict is Verdict.NO_WITNESS or withdrawn) and not variant.is_fixed:
         target.passed = [*target.passed, variant.key]
 
 
@@ -64,6 +67,9 @@ def _evidence(target: RunTarget, finding: Finding, before: FindingState, fixed_i
     """Return why a finding has its new state, and whether that is news of the version under test."""
     match finding.state:
         case FindingState.FIXED if finding.fixed_version == target.version:
+            verdicts = {result.version: result.verdict for result in finding.versions}
+            if verdicts.get(target.version) is Verdict.INCONCLUSIVE:
+                return f"{target.label} now refuses what failed, as unsupported", True
             return f"all its witnesses pass on {target.label}", True
         case FindingState.REGRESSED if finding.failing_version == target.version:
             if before is not FindingState.FIXED:

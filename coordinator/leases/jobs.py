@@ -79,12 +79,14 @@ class Recheck(Struct):
     """The result of replaying one variant.
 
     `failing` is its witness with this version's answers, if it fails as it did. One of an older recipe has
-    the fingerprint that today's recipe gives it.
+    the fingerprint that today's recipe gives it. `declined` says that the target now refuses the very step
+    that failed, as one that it does not support.
     """
 
     verdict: Verdict
     note: str = ""
     failing: Bundle | None = None
+    declined: bool = False
 
 
 class ReplayResult(Struct):

@@ -24,12 +24,11 @@ from ...corpus.tables import (
 from ...corpus.versions import record_verdict, record_votes
 from ...engine.compare.declared import declared_as
 from ...engine.model.bundle import encode_bundle
-from ...engine.model.observation import Verdict
 from ...engine.search.report import BestWitness, Report, Tally
 from ..alerts.outbox import announce_finding, make_alerts_due
 from .counters import add_states, add_tallies, add_totals
 from .finding_leases import add_follow_ups, add_replays
-from .finding_states import record_failure, record_pass, update_finding
+from .finding_states import record_failure, record_no_failure, update_finding
 from .guidance import forget_bugs, learn, remember_bugs
 from .jobs import (
     FencingToken,
@@ -108,10 +107,8 @@ def _record_replay(session: Session, target: RunTarget, replayed: ReplayResult) 
         record_failure(session, target, variant, bundle, replayed=True)
         rename(session, variant, bundle.fingerprint)
     for variant, recheck in rechecks:
-        if recheck.verdict is Verdict.NO_WITNESS:
-            record_pass(target, variant)
-        elif not recheck.failing:
-            record_verdict(variant, target.version, recheck.verdict, recheck.note)
+        if not recheck.failing:
+            record_no_failure(target, variant, recheck)
     for finding in _findings_of(session, [variant for variant, _ in rechecks]):
         split_before_regression(session, target, finding)
     _announce_seen(session, target, [variant for variant, _ in failing])

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from ..errors import InputError, MachineryError
 from ..model.bundle import BUNDLE_FORMAT, Bundle, StepRecord
 from ..model.contract import Contract
-from ..model.observation import Mismatch, Verdict, verdict_of
+from ..model.observation import Mismatch, Outcome, Verdict, verdict_of
 from ..model.trace import Trace
 from .doubts import replay_doubt
 from .fit import Needs
@@ -55,6 +55,12 @@ def replay_repeatedly(pair: SystemPair, trace: Trace, contract: Contract, repeat
             setup, steps = records(pair, trial)
             return Replay(Verdict.WITNESSED, trial.shown, steps, setup=setup)
     return seen
+
+
+def declines_failing_step(bundle: Bundle, seen: Replay) -> bool:
+    """Say whether the target ran a witness up to the step that failed, and declined that as unsupported."""
+    declined = (at for at, step in enumerate(seen.steps) if step.actual.outcome is Outcome.UNSUPPORTED)
+    return seen.verdict is Verdict.INCONCLUSIVE and next(declined, None) == bundle.mismatch.step
 
 
 def as_replayed(bundle: Bundle, pair: SystemPair, seen: Replay) -> Bundle:

@@ -14,7 +14,7 @@ from counterfarm.corpus.plan import AlertKind
 from counterfarm.corpus.tables import NOT_MERGED, Alert, Finding, FindingState
 from counterfarm.engine.compare.symptoms import same_symptom
 from counterfarm.engine.model.observation import Verdict
-from counterfarm.engine.run.replay import replay
+from counterfarm.engine.run.replay import declines_failing_step, replay
 from counterfarm.hunting.sides import open_pair
 from counterfarm.reports.text.display import show_observation
 
@@ -48,7 +48,10 @@ class HistoryCheck:
     def _check_state(self, finding, spec):
         seen = self._seen(finding.witness_id, spec)
         detail = f"{finding.id} {finding.title}: {seen.verdict} {seen.reason}"
-        if finding.state is FindingState.FIXED:
+        if finding.state is FindingState.FIXED and seen.verdict is Verdict.INCONCLUSIVE:
+            declined = declines_failing_step(self._bundle(finding.witness_id), seen)
+            self._expect("a fixed finding is refused as unsupported", declined, detail)
+        elif finding.state is FindingState.FIXED:
             self._expect("a fixed finding passes", seen.verdict is Verdict.NO_WITNESS, detail)
         else:
             self._expect("an open finding fails", seen.verdict is Verdict.WITNESSED, detail)
@@ -76,7 +79,8 @@ class HistoryCheck:
         spec = flags[flags.index("--target") + 1] if flags else self._bundle(name).target.spec
         seen = self._seen(name, spec)
         if alert.kind is AlertKind.FIXED:
-            holds = seen.verdict is Verdict.NO_WITNESS
+            declined = "as unsupported" in text and declines_failing_step(self._bundle(name), seen)
+            holds = declined or seen.verdict is Verdict.NO_WITNESS
         else:
             label = self._pair(spec).target.info.label
             holds = seen.mismatch and f"from {label}: {inert(show_observation(seen.mismatch.actual))}" in text

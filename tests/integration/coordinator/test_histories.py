@@ -218,6 +218,14 @@ def test_a_new_recipe_keeps_ids_marks_and_merges(farm, tmp_path, renamed):
     assert [known.owner_of(today(each)).id for each in stored] == homes
 
 
+def test_a_crash_is_fixed_by_a_release_that_refuses_the_statement(farm):
+    crash = witness("CREATE TABLE t (a); SELECT 0 FROM (t);", "turso@0.4.4")
+    farm.finish_for_real(farm.start(targets=["turso@0.4.4"]), [crash])
+    farm.finish_for_real(farm.start(targets=["turso@0.8.4"], **NOTIFY), [])
+    assert farm.rows(select(Finding.state)) == ["fixed"]
+    assert "now refuses what failed, as unsupported" in farm.send()[0].message.body
+
+
 def test_what_a_farm_says_after_two_real_releases_is_true(farm, cli, configure, farm_url):
     cases = {case["name"]: case for case in json.loads((ROOT / "benchmarks/cases/sql.json").read_text())}
 
