@@ -84,13 +84,13 @@ def release_file(session: Session, number: int, path: str) -> bytes:
     return or_404(data, f"Release {number} has no file {path}.")
 
 
-@lru_cache(maxsize=8)  # A release never changes.
-def _compared(database: Engine, before: int, after: int) -> Changes:
+@lru_cache(maxsize=8)
+def _compared(database: Engine, before: int, after: int, _hashes: tuple[str, ...]) -> Changes:
+    """Compare two releases once. The hashes are part of the key, since a restore may reuse a number."""
     with Session(database) as session:
         return compare(StoredRelease(session, before), StoredRelease(session, after))
 
 
 def release_changes(session: Session, before: int, after: int) -> Changes:
-    for number in (before, after):
-        release_summary(session, number)
-    return _compared(session.get_bind().engine, before, after)
+    hashes = tuple(release_summary(session, number).sha256 for number in (before, after))
+    return _compared(session.get_bind().engine, before, after, hashes)
