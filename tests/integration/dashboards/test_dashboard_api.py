@@ -34,6 +34,7 @@ def test_findings_are_searched_and_filtered(api, file):
     assert found("target=sqlite@3.41.0.0") == {joined}
     assert found("kind=missing_rows") == found(f"q={joined[:8].upper()}") == {joined}
     assert found("state=accepted") == found("q=upstream+known") == found("q=%25") == {upsert}
+    assert found("state=accepted&state=open") == {divided, joined, upsert}
     assert found("state=accepted&target=sqlite") == found("contract=crud") == found("q=%00") == set()
 
 
