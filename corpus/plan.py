@@ -4,17 +4,22 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ..engine.compare.severity import Severity
 from ..engine.model.system import Difference
 
 PLAN_FORMAT = 1
+# As a campaign's `base`, this switches the comparison off.
+NO_BASE = "none"
 
 
 class AlertKind(StrEnum):
     """What an alert reports."""
 
+    INTRODUCED = "introduced"  # A new finding that passes on the campaign's base.
     NEW = "new"
     REGRESSED = "regressed"
     FIXED = "fixed"
+    FOLLOW_UP = "follow_up"  # Votes or a bisection that ended after the finding's alert had left.
     MISSED = "missed"
     INCONCLUSIVE = "inconclusive"
     VARIANTS = "variants"  # The run's digest: new variants of known findings.
@@ -26,13 +31,14 @@ MESSAGE_KINDS = tuple(kind for kind in AlertKind if kind not in (AlertKind.HEART
 
 
 class Destination(Struct, frozen=True):
-    """An Apprise URL and the kinds of alert that it gets.
+    """An Apprise URL and the alerts that it gets, by their kind and by their finding's severity.
 
     The URL may hold a secret: show it with `shown_url`.
     """
 
     url: str
     kinds: tuple[AlertKind, ...] = MESSAGE_KINDS
+    severities: tuple[Severity, ...] = tuple(Severity)
 
 
 class Source(Struct, frozen=True):
@@ -52,6 +58,8 @@ class CampaignPlan(Struct, frozen=True, kw_only=True):
     name: str
     targets: tuple[str, ...]
     reference: str = "sqlite"
+    # A version, a spec, a git ref or NO_BASE. Empty: the last build or version that the campaign tested.
+    base: str = ""
     # Built-in names, paths in the repository, or the digests of stored contracts. None given: all that fit.
     contracts: tuple[str, ...] = ()
     differences: tuple[Difference, ...] = ()

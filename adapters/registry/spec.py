@@ -27,6 +27,11 @@ def without_passwords(text: str) -> str:
     return _PASSWORDS.sub(lambda found: f"{found[2]}***" if found[2] else found[1], text)
 
 
+def is_version(text: str) -> bool:
+    """Say whether the text can follow a system's name and `@` as a published version."""
+    return bool(_VERSION.fullmatch(text.removeprefix("v")))
+
+
 class Spec(Struct, frozen=True):
     """A parsed spec. `path` is a maintainer's build, and `address` a whole URL or what follows the colon."""
 

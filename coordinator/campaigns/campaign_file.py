@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 
-from ...adapters.registry.spec import parse_spec, without_passwords
+from ...adapters.registry.spec import is_version, parse_spec, without_passwords
 from ...adapters.registry.systems import resolve
 from ...adapters.registry.table import Form
 from ...corpus.contracts import is_digest
-from ...corpus.plan import MESSAGE_KINDS, AlertKind, CampaignPlan, Destination, Source
+from ...corpus.plan import MESSAGE_KINDS, NO_BASE, AlertKind, CampaignPlan, Destination, Source
+from ...engine.compare.severity import Severity
 from ...engine.errors import InputError, did_you_mean
 from ...engine.files.documents import Document, Place
 from ...engine.loading.catalog import built_in_contracts, find_contract
@@ -164,6 +165,8 @@ class _Reader:
     def value(self, key: str) -> Any:
         """Return a key's value as the plan keeps it."""
         written = getattr(self.file, key)
+        if key == "base":
+            return self.base(written.strip())
         if key in SPEC_KEYS and isinstance(written, str):
             return self.spec(written, key)
         if key in SPEC_KEYS:
@@ -202,6 +205,22 @@ class _Reader:
                 raise InputError(conceal(str(error), names_in(written))) from None
         return written.strip()
 
+    def base(self, written: str) -> str:
+        """Check what a campaign compares with. With a repository, any other word may be a git ref."""
+        if written.lower() in ("", NO_BASE):
+            return written.lower()
+        if self.before and self.before.source.repository and written != without_passwords(self.before.base):
+            # Even a version's number can name a tag or a commit, which would then be built.
+            problem = "base: a campaign with a repository takes its base from its file, on the command line."
+            raise self.document.error(("base",), problem)
+        if self.file.repository:
+            if written.startswith("-") or not written.isprintable():
+                raise self.document.error(
+                    ("base",), "base: a ref is one line, and does not begin with a dash."
+                )
+            return written
+        return written if is_version(written) else self.spec(written, "base")
+
     def contract(self, name: str, place: int) -> str:
         """Return the name under which the plan keeps a contract.
 
@@ -238,7 +257,8 @@ class _Reader:
 
         entry = Notify(entry) if isinstance(entry, str) else entry
         kinds = (self.document.choice(it, MESSAGE_KINDS, ("notify", place, "kinds")) for it in entry.kinds)
-        destination = Destination(entry.url, tuple(map(AlertKind, kinds)))
+        severities = self.severities(entry.severities, "notify", place)
+        destination = Destination(entry.url, tuple(map(AlertKind, kinds)), severities)
         with self.at("notify", place):
             if not Apprise.instantiate(expand(destination.url)):
                 raise InputError(
@@ -246,6 +266,9 @@ class _Reader:
                     "or jsons://host/path over TLS."
                 )
         return destination
+
+    def severities(self, written: Iterable[str], *place: str | int) -> tuple[Severity, ...]:
+        return tuple(Severity(self.document.choice(it, Severity, (*place, "severities"))) for it in written)
 
     def source(self) -> Source:
         file = self.file

@@ -10,12 +10,13 @@ from msgspec import Meta, Struct
 
 from ...adapters.registry.spec import without_passwords
 from ...corpus.plan import MESSAGE_KINDS, PLAN_FORMAT, CampaignPlan
+from ...engine.compare.severity import Severity
 from ...engine.model.system import Difference
 from .durations import written_duration
 
 MAX_TARGETS = 100
 # These keys name systems, whose specs may hold a password.
-SPEC_KEYS = ("targets", "reference")
+SPEC_KEYS = ("targets", "reference", "base")
 # The value of one of these, at any depth, may be a secret as a whole.
 SECRET_KEYS = ("url", "heartbeat")
 
@@ -43,6 +44,14 @@ class WebKeys(Struct, kw_only=True, forbid_unknown_fields=True):
         ),
     ]
     reference: Annotated[str, _about("Reference", "The system to trust.")] = "sqlite"
+    base: Annotated[
+        str,
+        _about(
+            "Base",
+            'A finding that passes on this version is introduced. Empty for the last one tested, or "none".',
+            "0.8.3",
+        ),
+    ] = ""
     contracts: Annotated[tuple[str, ...], _about("Contracts", "With none, all that fit are run.")] = ()
     budget: Annotated[
         str | float | None, _about("Budget", "Wall time. Give this, seeds or both.", "2h30m")
@@ -69,10 +78,11 @@ class WebKeys(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Notify(Struct, forbid_unknown_fields=True):
-    """A destination, with the kinds of alert that it gets."""
+    """A destination, with the alerts that it gets."""
 
     url: str
     kinds: Annotated[tuple[str, ...], Meta(min_length=1)] = MESSAGE_KINDS
+    severities: Annotated[tuple[str, ...], Meta(min_length=1)] = tuple(Severity)
 
 
 class FileKeys(WebKeys, kw_only=True):
@@ -98,7 +108,7 @@ def keys_of(plan: CampaignPlan) -> FileKeys:
         "campaign": plan.name,
         "budget": plan.budget_seconds and written_duration(plan.budget_seconds),
         "seeds": plan.seeds and "{}..{}".format(*plan.seeds),
-        "notify": tuple(Notify(each.url, each.kinds) for each in plan.notify),
+        "notify": tuple(Notify(each.url, each.kinds, each.severities) for each in plan.notify),
         **{key: getattr(plan.source, key) for key in SOURCE_KEYS},
     }
     return FileKeys(**{key: rewritten[key] if key in rewritten else getattr(plan, key) for key in FILE_KEYS})

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import fields
 
-from counterfarm.coordinator.campaigns.campaign_file import campaign_from_data, read_campaign
+from counterfarm.coordinator.campaigns.campaign_file import campaign_from_data, changed_fields, read_campaign
 from counterfarm.coordinator.campaigns.durations import parse_duration, spoken_duration, written_duration
 from counterfarm.coordinator.campaigns.variables import conceal, expand, shown_url
 from counterfarm.coordinator.campaigns.writing import campaign_text
@@ -40,6 +40,8 @@ def read(tmp_path, text):
         ("contracts: [crudd]", "unknown contract"),
         ("seeds: 5..5", "bad seeds"),
         ("notify: [{url: 'json://localhost', kinds: [heartbeat]}]", "missed, inconclusive, variants."),
+        ("notify: [{url: 'json://localhost', severities: [dta]}]", 'Did you mean "data"'),
+        ("base: tursoo@0.8.3", 'unknown target "tursoo"'),
         ("prepare: make", "needs a repository"),
         ("shedule: x", 'Did you mean "schedule"'),
     ],
@@ -70,6 +72,21 @@ def test_a_bad_budget_is_refused(budget):
 def test_a_web_request_cannot_choose_code(keys):
     with pytest.raises(InputError, match=r"built-in|command line"):
         campaign_from_data({"campaign": "a", "targets": ["sqlite"], "budget": "1m", **keys})
+
+
+@pytest.mark.parametrize("base", ["", "none", "1.10", "v0.8.3", "turso@0.8.3"])
+def test_a_base_is_kept_as_written(tmp_path, base):
+    plan = read(tmp_path, f"{PLAIN}base: {base}\n")
+    assert plan.base == changed_fields(plan, {"base": base})["base"] == base
+
+
+@pytest.mark.parametrize(
+    ("more", "base"), [("", "turso@./build"), ("", "cmd:./a"), ("repository: https://git.test/a", "0123abc")]
+)
+def test_a_web_request_cannot_choose_code_as_the_base(tmp_path, more, base):
+    with pytest.raises(InputError, match=r"built-in|command line"):
+        changed_fields(read(tmp_path, PLAIN + more), {"base": base})
+    assert read(tmp_path, f"{PLAIN}{more}\nbase: {base}").base == base
 
 
 @pytest.mark.parametrize(
@@ -124,6 +141,7 @@ def test_every_field_of_a_campaign_survives_its_download(tmp_path, monkeypatch):
         campaign: "007"
         targets: ["postgresql://me:${SECRET}@db.test/x", "cmd:./a b"]
         reference: duckdb
+        base: release/1.10
         contracts: [crud, tests/own.yaml]
         differences: [{name: "null", reason: "हिन्दी: #1\\nand more", message: "token=\\\\d+"}]
         budget: 150.5m
@@ -133,7 +151,7 @@ def test_every_field_of_a_campaign_survives_its_download(tmp_path, monkeypatch):
         guidance: no
         votes: no
         bisect: no
-        notify: [{url: "${ALERTS}", kinds: [new]}]
+        notify: [{url: "${ALERTS}", kinds: [new], severities: [data, crash]}]
         daily_cap: 3
         heartbeat: ${HOOK}
         repository: https://${SECRET}@git.test/shop.git
