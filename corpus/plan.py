@@ -25,20 +25,41 @@ class AlertKind(StrEnum):
     VARIANTS = "variants"  # The run's digest: new variants of known findings.
     HEARTBEAT = "heartbeat"  # A call to the campaign's heartbeat URL, not a message.
     TEST = "test"
+    FILING = "filing"  # A person's request for an issue on GitHub. Its note is their name.
 
 
-MESSAGE_KINDS = tuple(kind for kind in AlertKind if kind not in (AlertKind.HEARTBEAT, AlertKind.TEST))
+_NOT_CHOSEN = (AlertKind.HEARTBEAT, AlertKind.TEST, AlertKind.FILING)
+MESSAGE_KINDS = tuple(kind for kind in AlertKind if kind not in _NOT_CHOSEN)
+
+# The URL of a repository on GitHub begins with this, which no Apprise URL does.
+GITHUB_PREFIX = "GitHub "
+
+
+class GitHubRepository(Struct, frozen=True):
+    """A repository that gets issues, by its `owner/name` and the address of its API."""
+
+    name: str
+    api: str
+    labels: tuple[str, ...] = ()
+
+    @property
+    def url(self) -> str:
+        """Its name in the outbox, which two campaigns with one repository share."""
+        return f"{GITHUB_PREFIX}{self.name} at {self.api}"
 
 
 class Destination(Struct, frozen=True):
-    """An Apprise URL and the alerts that it gets, by their kind and by their finding's severity.
+    """A place that gets alerts, by their kind and by their finding's severity.
 
-    The URL may hold a secret: show it with `shown_url`.
+    It is an Apprise URL, or with a `secret` a signed webhook, or with `github` a repository, for which an
+    alert is an issue to file. The URL may hold a secret: show it with `shown_url`.
     """
 
     url: str
     kinds: tuple[AlertKind, ...] = MESSAGE_KINDS
     severities: tuple[Severity, ...] = tuple(Severity)
+    secret: str = ""  # The `${NAME}` of a webhook's key, or of GitHub's token.
+    github: GitHubRepository | None = None
 
 
 class Source(Struct, frozen=True):
@@ -74,3 +95,8 @@ class CampaignPlan(Struct, frozen=True, kw_only=True):
     daily_cap: int = 10
     heartbeat: str = ""
     source: Source = Source()
+
+    @property
+    def github(self) -> Destination | None:
+        """The destination that is a repository on GitHub, of which a campaign has at most one."""
+        return next((each for each in self.notify if each.github), None)

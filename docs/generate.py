@@ -1,9 +1,10 @@
-"""Writes the reference pages that are made from the code: the commands and the constructs.
+"""Writes the reference pages that are made from the code: the commands, the constructs and the webhook.
 
 Run it with `make docs`.
 """
 
 import inspect
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 import typer
 
 from counterfarm.cli.main import COMMANDS, build_app
+from counterfarm.coordinator.trackers.webhook import webhook_schema
 from counterfarm.engine.languages.relational.dialects import dialect_named, dialect_names
 from counterfarm.engine.languages.relational.grammar import CONSTRUCTS, family_word
 from counterfarm.engine.languages.relational.grammar.construct import Construct, Signature
@@ -125,7 +127,9 @@ def constructs_page() -> Iterator[str]:
 def pages() -> dict[Path, str]:
     """Return the text of each generated page by its path."""
     sections = {"commands.md": commands_page(), "constructs.md": constructs_page()}
-    return {REFERENCE / name: "\n\n".join([*parts, NOTICE]) + "\n" for name, parts in sections.items()}
+    texts = {name: "\n\n".join([*parts, NOTICE]) for name, parts in sections.items()}
+    texts["webhook.schema.json"] = json.dumps(webhook_schema(), indent=2)
+    return {REFERENCE / name: text + "\n" for name, text in texts.items()}
 
 
 if __name__ == "__main__":

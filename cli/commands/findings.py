@@ -22,6 +22,7 @@ from ...reports.text.terminal import show_bundle
 from ...reports.text.transcript import as_text, witness_lines
 from ..support.corpus_arguments import ContractFilter, TargetFilter
 from ..support.output import JsonOption, attributes, out, print_json, print_result, print_wide, table
+from .findings_file import file_findings
 
 app = typer.Typer()
 
@@ -174,6 +175,9 @@ def split(
     with open_farm() as session:
         finding = triage.split(session, name, variants, author=_author())
     print_result(as_json, _summary(finding), f"Moved them to {finding.id}: {printable(finding.title)}")
+
+
+app.command("file")(file_findings)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The child process that makes one attempt to send a message or a heartbeat.
+"""The child process that makes one attempt to send a message, a signed event or a heartbeat.
 
 Only a process can be ended whatever it is waiting for: the libraries' own timeouts start afresh with every
 byte that arrives. It reads an `AttemptInput` from standard input and writes one `AttemptEvent` a line, so
@@ -10,6 +10,7 @@ import http.client
 import signal
 import smtplib
 import sys
+from datetime import UTC, datetime
 from enum import StrEnum
 from http import HTTPStatus
 from typing import Any
@@ -19,6 +20,15 @@ import msgspec
 # With these, a server says that it did not act. After any other 5xx, it may have.
 _NOT_ACTED_ON = (HTTPStatus.NOT_IMPLEMENTED, HTTPStatus.SERVICE_UNAVAILABLE)
 _SMTP_ACCEPTED = 250
+_LONGEST_RETRY_AFTER = 3600
+
+
+class SignedEvent(msgspec.Struct):
+    """The body of a webhook's request, with its id and the keys that sign it."""
+
+    id: str
+    body: bytes
+    keys: list[bytes]
 
 
 class AttemptInput(msgspec.Struct):
@@ -28,6 +38,7 @@ class AttemptInput(msgspec.Struct):
     message: dict[str, Any] | None  # The arguments of Apprise's `notify`, or None for a heartbeat.
     reached: list[str]  # The recipients to leave out.
     seconds: float
+    event: SignedEvent | None = None  # It is sent in place of a message.
 
 
 class DeliveryStep(StrEnum):
@@ -58,6 +69,7 @@ class AttemptEnded(msgspec.Struct, tag=True):
     """The last event. Its `error` is empty if the attempt succeeded."""
 
     error: str  # It holds no part of the URL.
+    retry_after: int = 0  # The seconds for which a webhook asks to be left alone.
 
 
 AttemptEvent = AttemptBegan | RecipientProgress | AttemptEnded
@@ -149,6 +161,32 @@ def _call(job: AttemptInput, recipients: _Recipients) -> str:
         return "" if answer.is_success else f"the receiver answered with status {answer.status_code}"
 
 
+def _post(job: AttemptInput, event: SignedEvent) -> AttemptEnded:
+    """Send an event as the Standard Webhooks specification says, by which only 2xx is a success.
+
+    No progress is reported, so an event that may have arrived is sent again. Its id makes that safe.
+    """
+    import httpx
+    from standardwebhooks import Webhook
+
+    client, time = httpx.Client(timeout=None), datetime.now(UTC)
+    signatures = (Webhook(key).sign(event.id, time, event.body.decode()) for key in event.keys)
+    headers = {
+        "content-type": "application/json",
+        "user-agent": "Counterfarm",
+        "webhook-id": event.id,
+        "webhook-timestamp": str(int(time.timestamp())),
+        "webhook-signature": " ".join(signatures),
+    }
+    _begin(job, 1)
+    with client.stream("POST", job.url, content=event.body, headers=headers) as answer:
+        if answer.is_success:
+            return AttemptEnded("")
+        wait = answer.headers.get("retry-after", "")
+        seconds = min(int(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
+        return AttemptEnded(f"the receiver answered with status {answer.status_code}", seconds)
+
+
 def _notify(job: AttemptInput, message: dict[str, Any], recipients: _Recipients) -> str:
     """Send the message with Apprise, and return the error or ""."""
     import apprise
@@ -169,10 +207,15 @@ def main() -> None:
     job = msgspec.json.decode(sys.stdin.buffer.read(), type=AttemptInput)
     recipients = _Recipients(job.reached)
     try:
-        error = _notify(job, job.message, recipients) if job.message else _call(job, recipients)
+        if job.event:
+            ended = _post(job, job.event)
+        else:
+            ended = AttemptEnded(
+                _notify(job, job.message, recipients) if job.message else _call(job, recipients)
+            )
     except Exception as failure:
-        error = f"the receiver could not be reached ({type(failure).__name__})"
-    _emit(AttemptEnded(error))
+        ended = AttemptEnded(f"the receiver could not be reached ({type(failure).__name__})")
+    _emit(ended)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import delete, select
 
-from ...corpus.database import open_farm
+from ...corpus.database import now, open_farm
 from ...corpus.plan import AlertKind
 from ...corpus.tables import Alert
 from ...engine.errors import InputError
@@ -13,7 +13,7 @@ from ..campaigns.control import campaign_named
 from ..campaigns.variables import shown_url
 from ..leases.workers import coordinator_is_up
 from .delivery import TIMEOUT_SECONDS, DeliveryResult, deliver
-from .messages import sample_message
+from .sending import payload_of
 
 WAIT_SECONDS = 2 * TIMEOUT_SECONDS
 POLL_SECONDS = 0.5
@@ -22,7 +22,7 @@ POLL_SECONDS = 0.5
 def try_destinations(campaign: str) -> list[tuple[str, str]]:
     """Send a test message to each destination, and return its URL without secrets and its error or "".
 
-    If no coordinator is running, this process sends them.
+    If no coordinator is running, this process sends them. GitHub is only asked about the repository.
     """
     subject = secrets.token_hex(8)
     with open_farm() as session:
@@ -31,13 +31,15 @@ def try_destinations(campaign: str) -> list[tuple[str, str]]:
             raise InputError(
                 f'"{campaign}" has no destination. Add notify: to its file, and add the file again.'
             )
+        row = {"kind": AlertKind.TEST, "subject": subject, "campaign": campaign, "created_at": now(session)}
+        alerts = [Alert(destination=url, note="", **row) for url in urls]
+        payloads = {alert.destination: payload_of(session, [alert]) for alert in alerts}
         if relayed := coordinator_is_up(session):
-            for url in urls:
-                session.add(Alert(destination=url, kind=AlertKind.TEST, subject=subject, campaign=campaign))
+            session.add_all(alerts)
     if relayed:
         errors = _outcomes(subject)
     else:
-        errors = {url: deliver(url, sample_message(campaign)).problem for url in urls}
+        errors = {url: deliver(url, payload).problem for url, payload in payloads.items()}
     return [(shown_url(url), errors.get(url, "the coordinator did not send it in time")) for url in urls]
 
 

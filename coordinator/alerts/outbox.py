@@ -30,6 +30,7 @@ from ...corpus.tables import (
 )
 from ...corpus.versions import with_options_of, witnessed_on
 from ...hunting.sides import is_published
+from ..trackers.issues import request_comments
 
 # An alert waits this long for others, so that a burst becomes one message.
 BATCH_WAIT = timedelta(seconds=3)
@@ -106,6 +107,7 @@ def announce_change(
     event = session.scalar(select(func.max(Event.id)).where(Event.finding_id == finding.id))
     row = _about(session, target, finding)
     passes_on = _passing_spec(target, finding) if kind is AlertKind.FIXED else ""
+    request_comments(session, finding, passes_on=passes_on, **row)
     for plan in (run.plan, *others):
         _add(session, plan, kind, f"event {event}", BATCH_WAIT, note=note, passes_on=passes_on, **row)
 

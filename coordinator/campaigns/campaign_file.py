@@ -13,8 +13,15 @@ from ...adapters.registry.spec import is_version, parse_spec, without_passwords
 from ...adapters.registry.systems import resolve
 from ...adapters.registry.table import Form
 from ...corpus.contracts import is_digest
-from ...corpus.plan import MESSAGE_KINDS, NO_BASE, AlertKind, CampaignPlan, Destination, Source
-from ...engine.compare.severity import Severity
+from ...corpus.plan import (
+    MESSAGE_KINDS,
+    NO_BASE,
+    AlertKind,
+    CampaignPlan,
+    Destination,
+    GitHubRepository,
+    Source,
+)
 from ...engine.errors import InputError, did_you_mean
 from ...engine.files.documents import Document, Place
 from ...engine.loading.catalog import built_in_contracts, find_contract
@@ -23,10 +30,21 @@ from ...engine.model.contract import Contract
 from ...engine.model.system import Difference
 from ...hunting.differences import checked_differences, differences_in, read_differences
 from ..scheduling.next_run import check_schedule
+from .destinations import check_apprise_url, github_api, github_repository, secret_variable, webhook_secret
 from .durations import parse_duration
-from .keys import FILE_KEYS, SOURCE_KEYS, SPEC_KEYS, WEB_KEYS, FileKeys, Notify, web_keys_of
+from .keys import (
+    AUTOMATIC_KINDS,
+    FILE_KEYS,
+    SOURCE_KEYS,
+    SPEC_KEYS,
+    WEB_KEYS,
+    FileKeys,
+    GitHubKeys,
+    Notify,
+    web_keys_of,
+)
 from .known_versions import check_version_exists
-from .variables import conceal, expand, names_in, shown_url, value_of
+from .variables import conceal, expand, names_in, value_of
 from .writing import HIDDEN
 from .zones import check_timezone
 
@@ -108,7 +126,9 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "timezone": check_timezone,
     "heartbeat": _heartbeat,
 }
-_PLAN_NAMES = {"campaign": "name", "budget": "budget_seconds"} | dict.fromkeys(SOURCE_KEYS, "source")
+_PLAN_NAMES = {"campaign": "name", "budget": "budget_seconds", "github": "notify"} | dict.fromkeys(
+    SOURCE_KEYS, "source"
+)
 
 
 def _texts(data: Any, place: Place) -> Iterator[tuple[Place, str]]:
@@ -175,8 +195,8 @@ class _Reader:
             return self.source()
         if key == "contracts":
             return tuple(dict.fromkeys(self.contract(name, place) for place, name in enumerate(written)))
-        if key == "notify":
-            return tuple(self.destination(entry, place) for place, entry in enumerate(written))
+        if key in ("notify", "github"):
+            return self.destinations()
         if key == "differences":
             return self.differences(written)
         with self.at(key):
@@ -252,23 +272,27 @@ class _Reader:
                 return differences_in(Document(written, "differences"))
             return read_differences(self.folder / Path(written).expanduser())
 
+    def destinations(self) -> tuple[Destination, ...]:
+        listed = [self.destination(entry, place) for place, entry in enumerate(self.file.notify)]
+        return (*listed, self.github(self.file.github)) if self.file.github else tuple(listed)
+
     def destination(self, entry: str | Notify, place: int) -> Destination:
-        from apprise import Apprise
-
         entry = Notify(entry) if isinstance(entry, str) else entry
-        kinds = (self.document.choice(it, MESSAGE_KINDS, ("notify", place, "kinds")) for it in entry.kinds)
-        severities = self.severities(entry.severities, "notify", place)
-        destination = Destination(entry.url, tuple(map(AlertKind, kinds)), severities)
+        kinds = [self.document.choice(it, MESSAGE_KINDS, ("notify", place, "kinds")) for it in entry.kinds]
         with self.at("notify", place):
-            if not Apprise.instantiate(expand(destination.url)):
-                raise InputError(
-                    f"{shown_url(destination.url)} is not an Apprise URL. A webhook is json://host/path, "
-                    "or jsons://host/path over TLS."
-                )
-        return destination
+            secret = entry.secret and webhook_secret(entry.url, entry.secret)
+            if not secret:
+                check_apprise_url(entry.url)
+        return Destination(entry.url, tuple(map(AlertKind, kinds)), entry.severities, secret)
 
-    def severities(self, written: Iterable[str], *place: str | int) -> tuple[Severity, ...]:
-        return tuple(Severity(self.document.choice(it, Severity, (*place, "severities"))) for it in written)
+    def github(self, keys: GitHubKeys) -> Destination:
+        with self.at("github", "repository"):
+            name = github_repository(keys.repository)
+        with self.at("github", "api"):
+            place = GitHubRepository(name, github_api(keys.api), keys.labels)
+        with self.at("github", "token"):
+            token = secret_variable(keys.token, "token")
+        return Destination(place.url, AUTOMATIC_KINDS[keys.automatic], keys.severities, token, place)
 
     def source(self) -> Source:
         file = self.file

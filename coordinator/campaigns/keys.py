@@ -4,12 +4,12 @@ To add a key, declare it here and give `CampaignPlan` a field of the same name. 
 or that is stored in another form, needs a line in `campaign_file.py` or in `keys_of`.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from ...adapters.registry.spec import without_passwords
-from ...corpus.plan import MESSAGE_KINDS, PLAN_FORMAT, CampaignPlan
+from ...corpus.plan import MESSAGE_KINDS, PLAN_FORMAT, AlertKind, CampaignPlan, Destination
 from ...engine.compare.severity import Severity
 from ...engine.model.system import Difference
 from .durations import written_duration
@@ -19,6 +19,14 @@ MAX_TARGETS = 100
 SPEC_KEYS = ("targets", "reference", "base")
 # The value of one of these, at any depth, may be a secret as a whole.
 SECRET_KEYS = ("url", "heartbeat")
+
+Automatic = Literal["none", "introduced", "all"]
+# The alerts on which a finding is filed without a person's press.
+AUTOMATIC_KINDS: dict[Automatic, tuple[AlertKind, ...]] = {
+    "none": (),
+    "introduced": (AlertKind.INTRODUCED,),
+    "all": (AlertKind.INTRODUCED, AlertKind.NEW),
+}
 
 
 def _about(title: str, description: str, example: Any = None, **limits: Any) -> Meta:
@@ -78,11 +86,25 @@ class WebKeys(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Notify(Struct, forbid_unknown_fields=True):
-    """A destination, with the alerts that it gets."""
+    """A destination, with the alerts that it gets. With a `secret`, it is a signed webhook."""
 
     url: str
     kinds: Annotated[tuple[str, ...], Meta(min_length=1)] = MESSAGE_KINDS
-    severities: Annotated[tuple[str, ...], Meta(min_length=1)] = tuple(Severity)
+    severities: Annotated[tuple[Severity, ...], Meta(min_length=1)] = tuple(Severity)
+    secret: str = ""
+
+
+class GitHubKeys(Struct, forbid_unknown_fields=True):
+    """The repository in which findings are filed. `severities` limits only what is filed automatically."""
+
+    repository: str
+    token: str
+    api: str = "https://api.github.com"
+    labels: Annotated[
+        tuple[Annotated[str, Meta(min_length=1, max_length=50)], ...], Meta(max_length=100)
+    ] = ()
+    automatic: Automatic = "none"
+    severities: Annotated[tuple[Severity, ...], Meta(min_length=1)] = tuple(Severity)
 
 
 class FileKeys(WebKeys, kw_only=True):
@@ -90,6 +112,7 @@ class FileKeys(WebKeys, kw_only=True):
 
     format: Annotated[int, Meta(ge=1, le=PLAN_FORMAT)] = PLAN_FORMAT
     notify: tuple[str | Notify, ...] = ()
+    github: GitHubKeys | None = None
     heartbeat: str = ""
     repository: str = ""
     ref: str = "HEAD"
@@ -102,13 +125,28 @@ FILE_KEYS = FileKeys.__struct_fields__
 SOURCE_KEYS = ("repository", "ref", "prepare", "variables")
 
 
+def _github_keys(destination: Destination | None) -> GitHubKeys | None:
+    if not (destination and (place := destination.github)):
+        return None
+    by_kinds: dict[object, Automatic] = {kinds: word for word, kinds in AUTOMATIC_KINDS.items()}
+    automatic = by_kinds[destination.kinds]
+    return GitHubKeys(
+        place.name, destination.secret, place.api, place.labels, automatic, destination.severities
+    )
+
+
 def keys_of(plan: CampaignPlan) -> FileKeys:
     """Return the keys of a file that gives this plan. They hold its secrets."""
     rewritten = {
         "campaign": plan.name,
         "budget": plan.budget_seconds and written_duration(plan.budget_seconds),
         "seeds": plan.seeds and "{}..{}".format(*plan.seeds),
-        "notify": tuple(Notify(each.url, each.kinds, each.severities) for each in plan.notify),
+        "notify": tuple(
+            Notify(each.url, each.kinds, each.severities, each.secret)
+            for each in plan.notify
+            if not each.github
+        ),
+        "github": _github_keys(plan.github),
         **{key: getattr(plan.source, key) for key in SOURCE_KEYS},
     }
     return FileKeys(**{key: rewritten[key] if key in rewritten else getattr(plan, key) for key in FILE_KEYS})

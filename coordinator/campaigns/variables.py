@@ -3,6 +3,7 @@
 import os
 import re
 
+from ...corpus.plan import GITHUB_PREFIX
 from ...engine.errors import InputError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -37,4 +38,6 @@ def conceal(text: str, names: list[str]) -> str:
 
 def shown_url(url: str) -> str:
     """Return a destination without its secrets. An Apprise URL may hold one in any part, even the host."""
+    if url.startswith(GITHUB_PREFIX):
+        return url.partition(" at ")[0]
     return url if _VARIABLE.fullmatch(url) else f"{url.partition('://')[0][:20]}://…"

@@ -19,6 +19,7 @@ from ...corpus.tables import (
     Witness,
     Worker,
 )
+from ..trackers.issues import TO_GITHUB
 
 # A lease's counts are added to its target when it commits, so its row is only of use for a look back.
 LEASES_KEPT = timedelta(days=1)
@@ -60,8 +61,11 @@ def _drop_old_replays(session: Session, time: datetime) -> None:
 
 
 def _drop_undeliverable(session: Session) -> None:
-    """Delete the failing alerts whose campaign no longer names their destination."""
-    failing = select(Alert).where(Alert.sent_at.is_(None), Alert.error != "")
+    """Delete the failing alerts whose campaign no longer names their destination.
+
+    The sender ends those for GitHub, since another campaign may name the same repository.
+    """
+    failing = select(Alert).where(Alert.sent_at.is_(None), Alert.error != "", ~TO_GITHUB)
     for alert in lock_available(session, failing):
         campaign = session.get(Campaign, alert.campaign)
         named = {campaign.plan.heartbeat, *(each.url for each in campaign.plan.notify)} if campaign else ()

@@ -21,6 +21,7 @@ from .findings import (
     VersionResult,
     Witness,
 )
+from .issues import Issue
 from .outbox import Alert
 from .releases import Release, ReleaseBlob, ReleaseFile
 from .work import (

@@ -26,6 +26,7 @@ class Alert(Base):
     campaign: Mapped[str]
     run_id: Mapped[int | None]
     finding_id: Mapped[str | None] = mapped_column(ForeignKey("findings.id"), index=True)
+    issue_id: Mapped[int | None] = mapped_column(ForeignKey("issues.id"))  # For a comment on GitHub.
     # The witness that it speaks of, with its title, and the version on which that failed or passed.
     witness_id: Mapped[str | None] = mapped_column(ForeignKey("witnesses.id"), index=True)
     title: Mapped[Note]

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ...coordinator.trackers.issues import issue_status, request_issue
 from ...corpus.summary import witness_on
 from ...corpus.tables import Finding, FindingState
 from ...engine.model.observation import Kind
+from ..access import actor
 from ..changes import Mark, Merge, Split
-from ..incoming import farm, from_fields
+from ..incoming import farm, from_fields, take_nothing
 from ..queries import findings as queries
 from ..stored import read_stored
 from ..witness_view import view_of
@@ -31,7 +33,8 @@ def _page(id: str, witness_id: str = "") -> str:
     bundle, digest = read_stored(queries.witness_bytes(farm(), witness_id or finding.witness_id))
     best = witness_id in ("", finding.witness_id)
     view = view_of(bundle, digest, finding.id if best else bundle.id)
-    return render_template("finding.html", finding=finding, view=view, best=best, states=list(FindingState))
+    page = {"finding": finding, "view": view, "best": best, "issue": issue_status(farm(), id)}
+    return render_template("finding.html", states=list(FindingState), **page)
 
 
 @blueprint.get("/findings/<id>")
@@ -57,6 +60,15 @@ def mark(id: str) -> ResponseReturnValue:
     # The form shows the reason and the link, so a field that was emptied means "none".
     emptied = {"reason": request.form.get("reason"), "remove_link": "link" in request.form}
     return _triage(id, lambda: from_fields(Mark, request.form, **emptied), "The finding is marked.")
+
+
+@blueprint.post("/findings/<id>/issue")
+def file_issue(id: str) -> ResponseReturnValue:
+    def change() -> str:
+        take_nothing()
+        return url_for(".show", id=request_issue(farm(), id, author=actor()).finding)
+
+    return submit(change, lambda: _page(id))
 
 
 @blueprint.post("/findings/<id>/merge")

@@ -42,6 +42,7 @@ class CampaignSummary(Struct):
     schedule: str
     timezone: str
     destinations: int
+    github: Annotated[str, Meta(description="The repository in which its findings are filed, or empty.")]
     next_run_at: datetime | None
     running: RunSummary | None
     last_run: RunSummary | None
@@ -78,7 +79,8 @@ def all_campaigns(session: Session) -> list[CampaignSummary]:
             health=_health(campaign, running, finished.get(campaign.name)),
             targets=list(keys.targets),
             reference=keys.reference,
-            destinations=len(plan.notify),
+            destinations=sum(not each.github for each in plan.notify),
+            github=next((each.github.name for each in plan.notify if each.github), ""),
             next_run_at=campaign.next_run_at,
             running=running,
             last_run=last,

@@ -1,6 +1,7 @@
 """The database of a farm that ran on the first release upgrades, opens whole and carries on."""
 
 import gzip
+import json
 import subprocess
 
 from alembic.autogenerate import compare_metadata
@@ -13,6 +14,7 @@ from stepped_farm import SteppedFarm, searched
 from counterfarm.coordinator.campaigns.control import start_campaign
 from counterfarm.corpus.database import Database
 from counterfarm.corpus.findings import find, witness_bundle
+from counterfarm.corpus.plan import MESSAGE_KINDS
 from counterfarm.corpus.tables import (
     Alert,
     Base,
@@ -119,3 +121,16 @@ def test_its_next_run_announces_no_known_bug_although_every_identity_changes(
     assert farm.do(lambda session: session.execute(decisions).all()) == before
     assert farm.do(lambda session: [find(session, name).id for name in ids]) == homes
     assert farm.rows(select(Alert.kind)) == []
+
+
+def test_a_destination_that_took_every_kind_of_alert_gets_the_new_kinds(postgres_url):
+    every = ["new", "regressed", "fixed", "missed", "inconclusive", "variants"]
+    notify = json.dumps([{"url": "${A}", "kinds": every}, {"url": "${B}", "kinds": ["fixed"]}])
+    database = restored(postgres_url)
+    with database.begin() as session:
+        store = "UPDATE campaigns SET plan = jsonb_set(plan, '{notify}', CAST(:notify AS jsonb))"
+        session.execute(text(store), {"notify": notify})
+    database.migrate()
+    with database.begin() as session:
+        plan = session.get_one(Campaign, "nightly").plan
+    assert [each.kinds for each in plan.notify] == [MESSAGE_KINDS, ("fixed",)]

@@ -42,6 +42,12 @@ def read(tmp_path, text):
         ("notify: [{url: 'json://localhost', kinds: [heartbeat]}]", "missed, inconclusive, variants."),
         ("notify: [{url: 'json://localhost', severities: [dta]}]", 'Did you mean "data"'),
         ("base: tursoo@0.8.3", 'unknown target "tursoo"'),
+        ("notify: [{url: 'http://127.0.0.1', secret: whsec_AAAA}]", "write that here as ${NAME}"),
+        ("notify: [{url: 'http://127.0.0.1', secret: '${PATH}'}]", "random bytes in base64"),
+        ("github: {repository: a/b, token: hunter2, api: 'http://127.0.0.1'}", "write that here as ${NAME}"),
+        ("github: {repository: a/.., token: '${PATH}', api: 'http://127.0.0.1'}", "owner/name"),
+        ("github: {repository: a/b, token: '${PATH}', api: 'http://me:x@127.0.0.1'}", "the address alone"),
+        ("github: {repository: a/b, token: x, api: 'http://127.0.0.1', automatic: yes}", "introduced"),
         ("prepare: make", "needs a repository"),
         ("shedule: x", 'Did you mean "schedule"'),
     ],
@@ -68,7 +74,9 @@ def test_a_bad_budget_is_refused(budget):
         parse_duration(budget)
 
 
-@pytest.mark.parametrize("keys", [{"targets": ["dbapi:os"]}, {"prepare": "make"}, {"contracts": ["a.yaml"]}])
+@pytest.mark.parametrize(
+    "keys", [{"targets": ["dbapi:os"]}, {"github": {}}, {"prepare": "make"}, {"contracts": ["a.yaml"]}]
+)
 def test_a_web_request_cannot_choose_code(keys):
     with pytest.raises(InputError, match=r"built-in|command line"):
         campaign_from_data({"campaign": "a", "targets": ["sqlite"], "budget": "1m", **keys})
@@ -135,6 +143,7 @@ def test_every_field_of_a_campaign_survives_its_download(tmp_path, monkeypatch):
     monkeypatch.setenv("HOOK", "http://127.0.0.1/")
     monkeypatch.setenv("ALERTS", "json://127.0.0.1/")
     monkeypatch.setenv("SECRET", "hunter2")
+    monkeypatch.setenv("KEY", "whsec_" + "A" * 32)
     plan = read(
         tmp_path,
         """
@@ -151,7 +160,11 @@ def test_every_field_of_a_campaign_survives_its_download(tmp_path, monkeypatch):
         guidance: no
         votes: no
         bisect: no
-        notify: [{url: "${ALERTS}", kinds: [new], severities: [data, crash]}]
+        notify:
+          - {url: "${ALERTS}", kinds: [new], severities: [data, crash]}
+          - {url: "${HOOK}", secret: "${KEY}"}
+        github:
+          {repository: a/b, token: "${SECRET}", api: "${HOOK}", labels: x, automatic: all, severities: data}
         daily_cap: 3
         heartbeat: ${HOOK}
         repository: https://${SECRET}@git.test/shop.git
