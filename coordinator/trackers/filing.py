@@ -70,15 +70,11 @@ def _is_wanted(session: Session, alert: Alert, finding: Finding, ids: list[str])
         return False
     if alert.kind is AlertKind.FILING:
         return True
-    kinds = {
-        it
-        for each in github_campaigns(session).values()
-        if each.url == alert.destination
-        for it in each.kinds
-    }
+    places = (each for each in github_campaigns(session).values() if each.url == alert.destination)
+    allowed = any(alert.kind in each.kinds and finding.severity in each.severities for each in places)
     # The issue of a finding covers what is split from it, until a person asks for another.
     known = is_filed_or_linked(session, [*ids, *earlier_ids(session, finding)])
-    return alert.kind in kinds and finding.state not in (*TRIAGED, FindingState.FIXED) and not known
+    return allowed and finding.state not in (*TRIAGED, FindingState.FIXED) and not known
 
 
 def _new_issue(session: Session, alert: Alert, finding: Finding, to: Destination) -> NewIssue | None:

@@ -83,12 +83,16 @@ def test_a_press_files_one_issue_that_hears_of_the_fix_and_the_return(farm, gith
 
 @pytest.mark.parametrize(
     ("setting", "filed"),
-    [({"automatic": "all"}, 1), ({"automatic": "introduced"}, 0)],
+    [
+        ({"automatic": "all", "severities": ["wrong_result"]}, 1),
+        ({"automatic": "all", "severities": ["data", "crash"]}, 0),
+        ({"automatic": "introduced"}, 0),
+    ],
 )
 def test_a_setting_files_what_it_names(farm, github, setting, filed):
     farm.night("1.0", "a", github=keys(github, **setting))
     send(farm)
-    assert len(github.issues) == filed
+    assert (len(github.issues), unsent(farm)) == (filed, [])
 
 
 @pytest.mark.parametrize("fault", ["restart", lose_answer, time_out, "silence"])
