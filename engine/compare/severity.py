@@ -1,5 +1,6 @@
 """How much harm a witness shows. It depends on the witness alone, so it never changes."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from enum import StrEnum
@@ -7,6 +8,9 @@ from typing import Any
 
 from ..model.bundle import Bundle
 from ..model.observation import ErrorClass, Kind, Mismatch, Observation, Outcome
+
+# A number as engines print one. Python would also read " 7", "007" and "1_0", which are other texts.
+_NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?|Inf(inity)?)")
 
 
 class Severity(StrEnum):
@@ -25,7 +29,13 @@ class Severity(StrEnum):
 
 
 def sends_rows_to_wrong_user(bundle: Bundle) -> bool:
-    return bundle.contract.name == "sync-rules" and bundle.mismatch.kind is Kind.UNEXPECTED_ROWS
+    """Say whether the witness has rows too many, under a contract of any name that generates sync rules.
+
+    The trace cannot tell, since shrinking may take the user's parameters out of a rule.
+    """
+    contract = bundle.contract
+    has_rules = contract.language == "relational" and "sync-rule" in contract.generate.get("operations", ())
+    return has_rules and bundle.mismatch.kind is Kind.UNEXPECTED_ROWS
 
 
 def _plain(value: Any, *, read_text: bool) -> Any:
@@ -36,7 +46,7 @@ def _plain(value: Any, *, read_text: bool) -> Any:
         return frozenset((key, _plain(each, read_text=read_text)) for key, each in value.items())
     if read_text and isinstance(value, bytes):
         value = value.decode(errors="surrogateescape")
-    if read_text and isinstance(value, str):
+    if read_text and isinstance(value, str) and _NUMBER.fullmatch(value):
         for number in (int, float):
             with suppress(ValueError):
                 return number(value)

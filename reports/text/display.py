@@ -6,9 +6,10 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from ...engine.compare.severity import sends_rows_to_wrong_user
 from ...engine.model import values
 from ...engine.model.bundle import Bundle, StepRecord, Vote
-from ...engine.model.observation import Kind, Observation, Outcome
+from ...engine.model.observation import Observation, Outcome
 from ...engine.model.system import SystemInfo
 from ...engine.wording import counted
 from ...hunting.sides import is_published
@@ -63,7 +64,7 @@ def show_observation(observation: Observation) -> str:
 
 def consequence(bundle: Bundle) -> str:
     """Return what the mismatch means for users, where its kind alone would understate that."""
-    if bundle.contract.name == "sync-rules" and bundle.mismatch.kind is Kind.UNEXPECTED_ROWS:
+    if sends_rows_to_wrong_user(bundle):
         return "Data is sent to a user who should not have it."
     return ""
 

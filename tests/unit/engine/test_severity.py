@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from counterfarm.engine.compare.severity import Severity, severity_of
 from counterfarm.engine.loading.bundle_file import read_bundle
+from counterfarm.engine.loading.catalog import find_contract
 from counterfarm.engine.model.observation import ErrorClass, Kind, Observation, Outcome
 
 BUNDLE = read_bundle(STORED / "script-1.json")
@@ -17,9 +18,9 @@ def error(name):
     return Observation(Outcome.ERROR, error=name)
 
 
-def showing(kind, expected, actual, contract="queries"):
+def showing(kind, expected, actual, contract=BUNDLE.contract):
     mismatch = replace(BUNDLE.mismatch, kind=kind, expected=expected, actual=actual)
-    return replace(BUNDLE, mismatch=mismatch, contract=replace(BUNDLE.contract, name=contract))
+    return replace(BUNDLE, mismatch=mismatch, contract=contract)
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,8 @@ def showing(kind, expected, actual, contract="queries"):
         (Kind.VALUE_DRIFT, rows(2**53 + 1), rows(float(2**53)), "wrong_result"),
         (Kind.VALUE_DRIFT, rows(1), rows(1.0), "form"),
         (Kind.VALUE_DRIFT, rows("1.0e+20"), rows("1e20"), "form"),
+        (Kind.VALUE_DRIFT, rows("Inf"), rows("Infinity"), "form"),
+        *((Kind.VALUE_DRIFT, rows("10"), rows(text), "wrong_result") for text in (" 10", "010", "1_0", "१०")),
         (Kind.VALUE_DRIFT, rows(b"a"), rows("a"), "form"),
         (
             Kind.VALUE_DRIFT,
@@ -55,8 +58,11 @@ def test_a_witness_has_the_severity_of_its_harm(kind, expected, actual, severity
 
 
 def test_rows_that_sync_rules_should_withhold_are_the_gravest():
-    assert severity_of(showing(Kind.UNEXPECTED_ROWS, rows(), rows(1), "sync-rules")) is Severity.DATA
-    assert severity_of(showing(Kind.MISSING_ROWS, rows(1), rows(), "sync-rules")) is Severity.WRONG_RESULT
+    copy = replace(find_contract("sync-rules"), name="our-rules")
+    namesake = replace(find_contract("queries"), name="sync-rules")
+    assert severity_of(showing(Kind.UNEXPECTED_ROWS, rows(), rows(1), copy)) is Severity.DATA
+    assert severity_of(showing(Kind.MISSING_ROWS, rows(1), rows(), copy)) is Severity.WRONG_RESULT
+    assert severity_of(showing(Kind.UNEXPECTED_ROWS, rows(), rows(1), namesake)) is Severity.WRONG_RESULT
 
 
 def test_ranks_put_the_gravest_first():
