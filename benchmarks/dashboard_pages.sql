@@ -36,11 +36,13 @@ FROM totals CROSS JOIN generate_series(1, :states) AS n LEFT JOIN aims USING (co
 
 INSERT INTO findings (
     id, engine, target, title, kind, contract, witness_id, operations, original_operations, variant_count,
-    sightings, state, first_version, failing_version, first_run_id, first_seen_at, kinds, contracts, words
+    sightings, state, first_version, failing_version, first_run_id, first_seen_at, kinds, contracts, words,
+    severity, assignee
 )
 SELECT left(md5(n::text), 12), engine, pinned_spec, title, kind, contract, left(md5(n || '.0'), 12), 3, 120, 10,
     50, (ARRAY['open', 'open', 'accepted', 'fixed', 'fixed', 'fixed', 'rejected'])[1 + n % 7], version, version,
-    run_id, at, ARRAY[kind], ARRAY[contract], lower(concat_ws(' ', left(md5(n::text), 12), pinned_spec, title))
+    run_id, at, ARRAY[kind], ARRAY[contract], lower(concat_ws(' ', left(md5(n::text), 12), pinned_spec, title)),
+    (ARRAY['data', 'wrong_result', 'crash', 'error', 'form'])[1 + n % 5], (ARRAY['Kim', 'Lee', NULL])[1 + n % 3]
 FROM generate_series(1, :findings) AS n
 JOIN samples ON samples.id = n % (SELECT count(*) FROM samples)
 JOIN run_targets ON run_targets.id = 1 + n % (SELECT count(*) FROM run_targets)

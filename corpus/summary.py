@@ -80,7 +80,8 @@ def summarize(session: Session, finding: Finding) -> None:
     fixed = finding.state is FindingState.FIXED
     finding.fixed_version = latest([variant.fixed_version for variant in counted]) if fixed else ""
     live = [variant for variant in counted if not variant.is_fixed] or counted
-    finding.severity = min((variant.severity for variant in live), key=lambda severity: severity.rank)
+    finding.derived_severity = min((variant.severity for variant in live), key=lambda severity: severity.rank)
+    finding.severity = finding.severity_override or finding.derived_severity
     finding.failing_version = latest([variant.failing_version for variant in live])
     _show_best(session, finding, [each for each in live if each.failing_version == finding.failing_version])
     _make_searchable(session, finding, variants)

@@ -8,24 +8,41 @@ from sqlalchemy.orm import Session
 
 from ..engine.errors import InputError
 from .findings import find, lock_findings, note_history, variants_of
+from .labels import copy_labels, merge_labels, return_labels
 from .splitting import finding_for, identities_of, move_variants, note_split
 from .summary import counted_variants, summarize
 from .tables import CLOSED, TRIAGED, Action, Event, Finding, FindingState, Identity, Variant
 
 MAX_NOTE_LENGTH = 2000
+# Workers cannot file an engine's findings while a decision holds its lock, so one must end in seconds.
+MOST_AT_ONCE = 200
+
+
+def all_locked(session: Session, names: Sequence[str]) -> list[Finding]:
+    """Return findings, freshly read, that nobody else can change until the transaction ends."""
+    if len(names) > MOST_AT_ONCE:
+        raise InputError(f"at most {MOST_AT_ONCE} findings can be changed at once, not {len(names):,}.")
+    for engine in sorted({find(session, name).engine for name in names}):  # One order rules out a deadlock.
+        lock_findings(session, engine)
+    session.flush()
+    session.expire_all()  # A worker may have changed them while we waited.
+    return [find(session, name) for name in names]
 
 
 def locked(session: Session, name: str) -> Finding:
-    """Return a finding, freshly read, that nobody else can change until the transaction ends."""
-    lock_findings(session, find(session, name).engine)
-    session.flush()
-    session.expire_all()  # A worker may have changed it while we waited.
-    return find(session, name)
+    return all_locked(session, [name])[0]
 
 
 def revision_of(session: Session, finding: Finding) -> int:
     """Return a number that grows with each line of the finding's history."""
     return session.scalar(select(func.max(Event.id)).where(Event.finding_id == finding.id)) or 0
+
+
+def refuse_if_outdated(session: Session, name: str, finding: Finding, revision: int | None) -> None:
+    """Refuse to change the finding that `name` leads to, if a person saw another revision of it."""
+    if revision not in (None, revision_of(session, finding)):
+        what = "has changed" if finding.id.startswith(name.lower()) else f"has become part of {finding.id}"
+        raise InputError(f"{name} {what} since you opened it, so nothing was saved. Check it and try again.")
 
 
 def tidied(text: str | None) -> str | None:
@@ -50,6 +67,13 @@ def mark(
     link: str | None = None,
     author: str = "",
 ) -> Finding:
+    """Lock the finding with this name, and do as `mark_locked` does."""
+    return mark_locked(session, locked(session, name), state, reason, link, author)
+
+
+def mark_locked(
+    session: Session, finding: Finding, state: FindingState, reason: str | None, link: str | None, author: str
+) -> Finding:
     """Set a finding's state. Accepting or rejecting it needs a reason.
 
     A link that is not given stays, and so does the reason while the state does. An empty link removes it.
@@ -60,11 +84,10 @@ def mark(
         raise InputError(f"a reason or link has at most {MAX_NOTE_LENGTH:,} characters.")
     if link and not _is_web_address(link):
         raise InputError("the link must be an http:// or https:// address.")
-    finding = locked(session, name)
     if state is finding.state and (reason is None or (not reason and state in TRIAGED)):
         reason = finding.reason
     if state in TRIAGED and not reason:
-        raise InputError(f"marking a finding {state} needs a reason, for whoever meets it next.")
+        raise InputError(f"marking {finding.id} {state} needs a reason, for whoever meets it next.")
     reason, link = reason or "", finding.link if link is None else link
     if (state, reason, link) == (finding.state, finding.reason, finding.link):
         return finding
@@ -88,17 +111,20 @@ def _overrule(variants: list[Variant], state: FindingState) -> None:
         variant.state = FindingState.OPEN if state in TRIAGED else state
 
 
-def _take_decision(kept: Finding, other: Finding) -> None:
-    """Carry a decision over in a merge. Refuse where it would reject a live bug, or undo a rejection."""
-    states = {kept.state, other.state}
-    if FindingState.REJECTED in states and not states <= set(CLOSED):
+def _take_decisions(kept: Finding, others: Sequence[Finding]) -> None:
+    """Carry decisions over in a merge. Refuse where it would reject a live bug, or undo a rejection."""
+    rejected = next((each for each in (kept, *others) if each.state is FindingState.REJECTED), None)
+    live = next((each for each in (kept, *others) if each.state not in CLOSED), None)
+    if rejected and live:
         raise InputError(
-            f"{kept.id} is {kept.state} and {other.id} is {other.state}. Is it a bug or not?"
+            f"{live.id} is {live.state} and {rejected.id} is rejected. Is it a bug or not?"
             " Mark both the same way, and then merge them."
         )
-    if other.state in TRIAGED and kept.state not in TRIAGED:
-        kept.state, kept.reason = other.state, other.reason
-    kept.link = kept.link or other.link
+    merge_labels(kept, others)
+    for other in others:
+        if other.state in TRIAGED and kept.state not in TRIAGED:
+            kept.state, kept.reason = other.state, other.reason
+        kept.link = kept.link or other.link
 
 
 def _return_decision(session: Session, source: Finding, earlier: Finding) -> None:
@@ -114,27 +140,30 @@ def _return_decision(session: Session, source: Finding, earlier: Finding) -> Non
         source.reason = "" if source.reason == earlier.reason else source.reason
     if source.link == earlier.link and not any(source.link in event.note for event in events):
         source.link = ""
+    return_labels(session, source, others)
 
 
 def merge(session: Session, into: str, others: Sequence[str], *, author: str = "") -> Finding:
     """Move the other findings' variants to the first, and return it. Their ids go on leading to it."""
-    kept = locked(session, into)
-    for name in others:
-        other = find(session, name)
+    kept, *named = all_locked(session, [into, *others])
+    for name, other in zip(others, named, strict=True):
         if other is kept:
             raise InputError(f"{name} is already part of {kept.id}.")
         if other.engine != kept.engine:
             raise InputError(f"{kept.id} is in {kept.engine} and {other.id} in {other.engine}: two causes.")
-        _take_decision(kept, other)
+    merged = list(dict.fromkeys(named))
+    _take_decisions(kept, merged)
+    for other in merged:
         for variant in variants_of(session, other):
             variant.finding_id, variant.merged_from = kept.id, variant.merged_from or other.id
-        for variant in variants_of(session, kept):
-            variant.pinned = not variant.pending
         session.execute(update(Identity).where(Identity.finding_id == other.id).values(finding_id=kept.id))
         session.execute(update(Finding).where(Finding.merged_into == other.id).values(merged_into=kept.id))
         kept.last_seen_at = max(kept.last_seen_at, other.last_seen_at)
         other.merged_into = kept.id
-        summarize(session, kept)
+    for variant in variants_of(session, kept):
+        variant.pinned = not variant.pending
+    summarize(session, kept)
+    for other in merged:
         note_history(session, other, Action.MERGED, f"merged into {kept.id}", author=author)
         note_history(session, kept, Action.MERGED, f"took in {other.id}: {other.title}", author=author)
     return kept
@@ -172,6 +201,7 @@ def split(session: Session, name: str, variant_ids: Sequence[str], *, author: st
         _return_decision(session, source, part)
     else:
         part = finding_for(session, source, moved)
+        copy_labels(session, source, part)
     part.split_from = source.id
     for variant in moved:
         variant.pinned, variant.pending, variant.merged_from = True, False, ""

@@ -17,9 +17,9 @@ from ..reports.text.display import printable, reference_is_odd, show_observation
 from . import visible
 
 _TONES = {
-    "bad": ("witnessed", "open", "new", "regressed", "overdue", "failed", "down"),
+    "bad": ("witnessed", "open", "new", "regressed", "overdue", "failed", "down", "data"),
     "good": ("no_witness", "fixed", "healthy", "ok"),
-    "warn": ("inconclusive", "flaky"),
+    "warn": ("inconclusive", "flaky", "wrong_result", "crash"),
     "info": ("running", "accepted", "preparing", "replaying", "searching"),
 }
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import product
 from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -26,6 +27,7 @@ from ..corpus.tables import (
     Total,
     Worker,
 )
+from ..engine.compare.severity import Severity
 from .queries.campaigns import all_campaigns
 from .queries.health import FarmHealth, PartHealth, recent
 
@@ -86,17 +88,21 @@ def _search(session: Session) -> Iterator[Metric]:
 
 def _findings(session: Session) -> Iterator[Metric]:
     last_found = func.max(Finding.first_seen_at).filter(~Finding.imported)
-    counts = select(Finding.engine, Finding.state, func.count(), last_found).where(NOT_MERGED)
-    groups = session.execute(counts.group_by(Finding.engine, Finding.state)).all()
+    keys = (Finding.engine, Finding.state, Finding.severity)
+    groups = session.execute(select(*keys, func.count(), last_found).where(NOT_MERGED).group_by(*keys)).all()
     # Every state has a series from the start, so that a rule sees it rise from zero.
     engines = {*session.scalars(select(Total.engine).distinct()), *(engine for engine, *_ in groups)}
-    zeros = [(engine, state, 0) for engine in engines for state in FindingState]
-    yield _metric("findings", "Findings by state.", ("target", "state"), zeros + [row[:3] for row in groups])
+    zeros = [(*labels, 0) for labels in product(engines, FindingState, Severity)]
+    counts = zeros + [row[:4] for row in groups]
+    by_state = [(engine, state, count) for engine, state, _, count in counts]
+    yield _metric("findings", "Findings by state.", ("target", "state"), by_state)
+    meaning = "Findings by state and severity."
+    yield _metric("findings_by_severity", meaning, ("target", "state", "severity"), counts)
     yield _metric(
         "newest_open_finding_timestamp_seconds",
         "When the newest finding that is still open was first seen. Imported ones do not count.",
         ("target",),
-        [(engine, newest) for engine, state, _, newest in groups if newest and state is FindingState.OPEN],
+        [(engine, newest) for engine, state, *_, newest in groups if newest and state is FindingState.OPEN],
         max,
     )
 

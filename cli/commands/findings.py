@@ -1,20 +1,24 @@
 """The `counterfarm findings` commands, which list, show and triage the farm's findings."""
 
 import getpass
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.table import Table
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from ...corpus import triage
+from ...corpus import labels, triage
+from ...corpus.bulk_triage import Decision, decide
 from ...corpus.database import open_farm
 from ...corpus.findings import find, whole_history, witness_bundle
 from ...corpus.proposals import merge_proposals
-from ...corpus.tables import NOT_MERGED, Finding, FindingState
+from ...corpus.tables import NOT_MERGED, Finding, FindingOrder, FindingState
 from ...corpus.versions import in_order
+from ...engine.compare.severity import Severity
 from ...engine.model.bundle import Vote
 from ...engine.wording import counted
 from ...reports.text.display import printable, show_votes, telling_steps
@@ -29,6 +33,21 @@ app = typer.Typer()
 _STATES = ", ".join(FindingState)
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A finding's id, or four or more of its first digits.")]
+Ids = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="ID...", help=f"Up to {triage.MOST_AT_ONCE} findings. If one is refused, none is changed."
+    ),
+]
+Severities = Annotated[
+    list[Severity] | None,
+    typer.Option(
+        "--severity",
+        metavar="SEVERITY",
+        case_sensitive=False,
+        help=f"Only this severity: {', '.join(Severity)}; may repeat.",
+    ),
+]
 Engines = Annotated[
     list[str] | None, typer.Option("--target", metavar="NAME", help="Only this engine; may repeat.")
 ]
@@ -42,6 +61,7 @@ States = Annotated[
 _SUMMARY = (
     *("id", "title", "target", "state", "engine", "kind", "severity", "contract", "operations", "sightings"),
     *("reason", "link", "first_version", "fixed_version", "first_seen_at", "last_seen_at"),
+    *("derived_severity", "severity_override", "assignee"),
 )
 
 
@@ -74,15 +94,59 @@ def _author() -> str:
     return ""
 
 
+def _table(findings: Sequence[Finding]) -> Table:
+    shown = ["id", "state", "severity", "target", "title"]
+    if any(finding.assignee for finding in findings):
+        shown.insert(-1, "assignee")
+    rows = ([getattr(finding, name) or "" for name in shown] for finding in findings)
+    return table(["Finding", *map(str.capitalize, shown[1:])], rows)
+
+
+def _standing(finding: Finding) -> str:
+    """Return the sentences that give a finding's severity and assignee."""
+    overridden = (
+        f", set by a person in place of {finding.derived_severity}" if finding.severity_override else ""
+    )
+    assigned = f" It is assigned to {finding.assignee}." if finding.assignee else ""
+    return f"Its severity is {finding.severity}{overridden}.{assigned}"
+
+
+def _decide(names: Sequence[str], decision: Decision) -> list[Finding]:
+    with open_farm() as session:
+        return decide(session, names, decision, author=_author())
+
+
+def _label(names: Sequence[str], label: labels.Label, value: str | None, as_json: bool) -> None:
+    findings = _decide(names, Decision(labels={label: value}))
+    print_result(as_json, {"findings": [_summary(finding) for finding in findings]}, _table(findings))
+
+
 @app.command("list")
 def list_findings(
     targets: Engines = None,
     contracts: ContractFilter = None,
     states: States = None,
+    severities: Severities = None,
+    assignees: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--assignee", metavar="NAME", help=f"Only this assignee, or {labels.NOBODY}; may repeat."
+        ),
+    ] = None,
+    order: Annotated[
+        FindingOrder | None,
+        typer.Option(
+            "--order",
+            metavar="ORDER",
+            case_sensitive=False,
+            help="severity, or newest. Default: newest with --json.",
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List findings, the newest first."""
-    query = select(Finding).where(NOT_MERGED).order_by(Finding.first_seen_at.desc(), Finding.id)
+    """List findings: the gravest first, and the fixed and rejected last."""
+    *columns, last = (order or (FindingOrder.NEWEST if as_json else FindingOrder.SEVERITY)).columns
+    query = select(Finding).where(NOT_MERGED).order_by(*(column.desc() for column in columns), last)
     if targets:
         engines = {name for target in targets for name in (target, target.lower().partition("@")[0])}
         query = query.where(or_(Finding.engine.in_(engines), Finding.target.in_(targets)))
@@ -90,11 +154,14 @@ def list_findings(
         query = query.where(Finding.contracts.overlap([*contracts, *map(str.lower, contracts)]))
     if states:
         query = query.where(Finding.state.in_(states))
+    if severities:
+        query = query.where(Finding.severity.in_(severities))
     with open_farm() as session:
+        if assignees:
+            query = query.where(labels.assigned_to(session, assignees))
         findings = session.scalars(query).all()
-    rows = ((each.id, each.state, each.target, each.title) for each in findings)
-    nothing = "No findings match." if targets or contracts or states else "No findings yet."
-    listing = table(("Finding", "State", "Target", "Title"), rows) if findings else nothing
+    filtered = targets or contracts or states or severities or assignees
+    listing = _table(findings) if findings else "No findings match." if filtered else "No findings yet."
     print_result(as_json, {"findings": [_summary(finding) for finding in findings]}, listing)
 
 
@@ -110,10 +177,10 @@ def show(name: Id, as_json: JsonOption = False) -> None:
         answers = attributes(bundle.mismatch, "expected", "actual")
         print_json(document | {"steps": steps, "received": received} | answers)
         return
-    out.print(show_bundle(bundle, finding.id, finding.id))
+    out.print(show_bundle(bundle, finding.id, finding.id, finding.severity))
     decision = " ".join(filter(None, (finding.reason, finding.link)))
     state = f"It is {finding.state}, and was seen {counted(finding.sightings, 'time')}. {decision}"
-    for line in (state, *show_votes([Vote(**vote) for vote in document["votes"]])):
+    for line in (state, _standing(finding), *show_votes([Vote(**vote) for vote in document["votes"]])):
         out.print(printable(line))
     for event in document["history"]:
         event["at"] = f"{event['at'].astimezone():%Y-%m-%d %H:%M}"
@@ -131,7 +198,7 @@ def show(name: Id, as_json: JsonOption = False) -> None:
 
 @app.command()
 def mark(
-    name: Id,
+    names: Ids,
     state: Annotated[
         FindingState, typer.Argument(metavar="STATE", case_sensitive=False, help="The new state.")
     ],
@@ -142,11 +209,36 @@ def mark(
     remove_link: Annotated[bool, typer.Option("--remove-link", help="Remove the link that it has.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Set a finding's state: accepted is a known bug, and rejected is not a bug. Both stay quiet."""
-    with open_farm() as session:
-        new_link = link or ("" if remove_link else None)
-        finding = triage.mark(session, name, state, reason=reason, link=new_link, author=_author())
-    print_result(as_json, _summary(finding), f"{finding.id} is now {finding.state}.")
+    """Set the state of findings: accepted is a known bug, and rejected is not a bug. Both stay quiet."""
+    findings = _decide(
+        names, Decision(state=state, reason=reason, link=link or ("" if remove_link else None))
+    )
+    summaries = [_summary(finding) for finding in findings]
+    alone = summaries[0] if len(names) == 1 else {}  # Programs read a single finding's keys at the top.
+    lines = (f"{finding.id} is now {finding.state}." for finding in findings)
+    print_result(as_json, alone | {"findings": summaries}, *lines)
+
+
+@app.command("severity")
+def set_severity(
+    names: Ids,
+    severity: Annotated[
+        str, typer.Argument(metavar="SEVERITY", help=f"One of {', '.join(labels.SEVERITY_CHOICES)}.")
+    ],
+    as_json: JsonOption = False,
+) -> None:
+    """Override the severity of findings. With derived, it follows their witnesses again."""
+    _label(names, labels.SEVERITY, labels.read_severity(severity), as_json)
+
+
+@app.command()
+def assign(
+    names: Ids,
+    to: Annotated[str, typer.Option(metavar="NAME", help=f"Any name, or {labels.NOBODY} for no one.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Assign findings to someone."""
+    _label(names, labels.ASSIGNEE, labels.read_assignee(to), as_json)
 
 
 @app.command()

@@ -16,7 +16,7 @@ from ...hunting.known import read_known
 from ...hunting.sides import DEFAULT_REFERENCE
 from ...hunting.store import WitnessFolder
 from ...reports.ci.report import hunt_report
-from ...reports.text.bounds import conclusion, hunt_document
+from ...reports.text.bounds import conclusion, gravest_first, hunt_document
 from ...reports.text.display import printable
 from ...reports.text.terminal import show_bundle
 from ..support.arguments import DEFAULT_OUT, OutOption, parse_seeds
@@ -46,13 +46,14 @@ def finish(
     if as_json:
         print_json(document | (extra or {}))
         leave(result.verdict)
-    for identity, variants in result.findings().items():
-        out.print(show_bundle(variants[0].bundle, paths[identity][0]))
+    found = result.findings()
+    for identity, gravest in gravest_first(found).items():
+        out.print(show_bundle(found[identity][gravest].bundle, paths[identity][gravest]))
     for finding in document["findings"]:
         if finding["regressed"]:
             out.print(f"regressed: {finding['id']} was fixed, and fails again.")
     for finding in document["known"]:
-        out.print(f"known: {finding['id']}  {printable(finding['title'])}")
+        out.print(f"known: {finding['id']}  {printable(finding['title'])}  (severity {finding['severity']})")
         for path in finding["new_variants"]:
             out.print(f"  new variant: {path}")
     for declared in document["declared"]:

@@ -18,6 +18,7 @@ from ...corpus.histories import (
     tested_versions,
 )
 from ...corpus.intake import note_seen
+from ...corpus.labels import copy_labels
 from ...corpus.splitting import finding_for, has_identity, identities_of, move_variants, note_split
 from ...corpus.summary import summarize
 from ...corpus.tables import Action, Finding, FindingState, RunTarget, Variant
@@ -97,6 +98,7 @@ def _move_known(
     part = finding_for(session, source, group)
     part.split_from, part.state, part.fixed_version = source.id, source.state, source.fixed_version
     part.reason, part.link = source.reason, source.link
+    copy_labels(session, source, part)
     _admit(target, group)
     move_variants(session, source, group, part)
     note_split(session, source, group, part, why, run_id=target.run_id)

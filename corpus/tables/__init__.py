@@ -11,6 +11,7 @@ from .findings import (
     Event,
     Feature,
     Finding,
+    FindingOrder,
     FindingState,
     FindingVote,
     Identity,

@@ -1,9 +1,10 @@
 """The tables of what was found: findings, their evidence, and the states that were reached."""
 
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, text
-from sqlalchemy.orm import Mapped, attribute_keyed_dict, mapped_column, relationship
+from sqlalchemy import Computed, ForeignKey, ForeignKeyConstraint, Index, text
+from sqlalchemy.orm import InstrumentedAttribute, Mapped, attribute_keyed_dict, mapped_column, relationship
 
 from ...engine.compare.severity import Severity
 from ...engine.model.observation import Kind, Verdict
@@ -24,6 +25,11 @@ class FindingState(StrEnum):
 TRIAGED = (FindingState.ACCEPTED, FindingState.REJECTED)  # Only a person sets these, and they raise no alert.
 CLOSED = (FindingState.FIXED, FindingState.REJECTED)
 
+_URGENCY = (
+    "CASE WHEN state IN ('fixed', 'rejected') THEN 0 ELSE 5 END + CASE severity"
+    " WHEN 'data' THEN 4 WHEN 'wrong_result' THEN 3 WHEN 'crash' THEN 2 WHEN 'error' THEN 1 ELSE 0 END"
+)
+
 
 class Finding(Base):
     """One bug in one engine.
@@ -35,6 +41,7 @@ class Finding(Base):
     __tablename__ = "findings"
     __table_args__ = (
         Index(None, "first_seen_at", "id"),
+        Index(None, "urgency", "first_seen_at", "id"),
         Index(None, "state", "first_seen_at"),
         Index(None, "engine", "first_seen_at"),
         Index("findings_merged", "merged_into", postgresql_where=text("merged_into IS NOT NULL")),
@@ -49,7 +56,13 @@ class Finding(Base):
     witness_id: Mapped[str]
     operations: Mapped[int]
     original_operations: Mapped[int]
-    severity: Mapped[Severity] = mapped_column(server_default="wrong_result")  # Its gravest variant's.
+    # A person's override, or else the derived severity, which is its gravest variant's.
+    severity: Mapped[Severity] = mapped_column(server_default="wrong_result", index=True)
+    derived_severity: Mapped[Severity] = mapped_column(server_default="wrong_result")
+    severity_override: Mapped[Severity | None]
+    # It is higher for a graver finding, and lower for any that is closed than for any that is not.
+    urgency: Mapped[int] = mapped_column(Computed(_URGENCY, persisted=True), deferred=True)
+    assignee: Mapped[str | None] = mapped_column(index=True)
     # Filters and searches read these, which cover all its variants.
     kinds: Mapped[Names]
     contracts: Mapped[Names]
@@ -77,6 +90,19 @@ class Finding(Base):
 
 
 NOT_MERGED = Finding.merged_into.is_(None)
+
+
+class FindingOrder(StrEnum):
+    """An order of findings. `SEVERITY` puts the gravest first, and the fixed and rejected last."""
+
+    NEWEST = "newest"
+    SEVERITY = "severity"
+
+    @property
+    def columns(self) -> list[InstrumentedAttribute[Any]]:
+        """The columns to sort by, each descending."""
+        newest = [Finding.first_seen_at, Finding.id]
+        return [Finding.urgency, *newest] if self is FindingOrder.SEVERITY else newest
 
 
 class Identity(Base):
@@ -198,6 +224,8 @@ class Action(StrEnum):
     MARKED = "marked"  # By a person, as is a merge.
     MERGED = "merged"
     SPLIT = "split"  # By a person, or by a run.
+    RATED = "rated"  # A person set its severity, or cleared that.
+    ASSIGNED = "assigned"
 
 
 class Event(Base):

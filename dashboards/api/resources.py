@@ -1,16 +1,20 @@
 """The routes that answer with JSON. A docstring here is the route's public description."""
 
+from msgspec import Struct
+
 from ...corpus.releases.comparison import Changes
-from ..changes import Mark, Merge, SeedRequest, Split
+from ..changes import Mark, Merge, SeedRequest, Split, Triage
 from ..incoming import farm
 from ..queries.coverage import CoverageFilter, CoverageReport, checked_filter, coverage
 from ..queries.findings import (
     FindingDetail,
     FindingFilter,
     FindingPage,
+    ListedFinding,
     current_finding,
     find_findings,
     finding_detail,
+    listed_findings,
 )
 from ..queries.live import LiveStatus, live_status
 from ..queries.matrix import Matrix, MatrixFilter, matrix
@@ -35,7 +39,7 @@ def get_overview() -> Overview:
 
 @route("GET", "/findings")
 def list_findings(query: FindingFilter) -> FindingPage:
-    """Search the findings, newest first."""
+    """Search the findings, newest first or by severity."""
     return find_findings(farm(), query)
 
 
@@ -66,6 +70,18 @@ def merge_finding(id: str, body: Merge) -> FindingDetail:
 def split_finding(id: str, body: Split) -> FindingDetail:
     """Move variants to a finding of their own, and return that one."""
     return _triage(id, body)
+
+
+class Triaged(Struct):
+    """The findings as a triage has left them. After a merge there is one."""
+
+    findings: list[ListedFinding]
+
+
+@route("POST", "/triage")
+def triage_findings(body: Triage) -> Triaged:
+    """Mark, assign or merge findings, or set their severity. If one is refused, none is changed."""
+    return Triaged(listed_findings(farm(), [finding.id for finding in body.apply(farm())]))
 
 
 @route("GET", "/coverage")

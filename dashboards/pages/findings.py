@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ...coordinator.trackers.issues import issue_status, request_issue
+from ...corpus.labels import NOBODY, assignees
 from ...corpus.summary import witness_on
-from ...corpus.tables import Finding, FindingState
+from ...corpus.tables import Finding, FindingOrder, FindingState
+from ...engine.compare.severity import Severity
 from ...engine.model.observation import Kind
+from ...engine.wording import counted
 from ..access import actor
-from ..changes import Mark, Merge, Split
+from ..changes import Mark, Merge, Split, Triage
+from ..filters import here
 from ..incoming import farm, from_fields, take_nothing
 from ..queries import findings as queries
 from ..stored import read_stored
@@ -20,12 +24,47 @@ from .forms import submit
 blueprint = Blueprint("findings", __name__)
 
 
+_REVISION = "revision-"  # The list's form has a field of this name and the id for each finding on the page.
+
+
+class ListFilter(queries.FindingFilter, kw_only=True):
+    """The list's query. People get the gravest first, while the API keeps the order that programs know."""
+
+    order: FindingOrder = FindingOrder.SEVERITY
+
+
 @blueprint.get("/findings")
 def index() -> str:
-    wanted = from_fields(queries.FindingFilter, request.args)
-    choices = queries.filter_choices(farm(), Finding) | {"kind": list(Kind), "state": list(FindingState)}
+    wanted = from_fields(ListFilter, request.args)
+    choices = queries.filter_choices(farm(), Finding) | {
+        "kind": list(Kind),
+        "state": list(FindingState),
+        "severity": list(Severity),
+        "assignee": [NOBODY, *assignees(farm())],
+    }
     found = queries.find_findings(farm(), wanted)
-    return render_template("findings.html", wanted=wanted, found=found, choices=choices)
+    return render_template("findings.html", wanted=wanted, found=found, choices=choices, ticked=_ticked())
+
+
+def _ticked() -> list[str]:
+    """Return the ids that the list's form selects. `all` means those that the page showed, and no newer."""
+    shown = [name.removeprefix(_REVISION) for name in request.form if name.startswith(_REVISION)]
+    return shown if "all" in request.form else request.form.getlist("findings")
+
+
+@blueprint.post("/findings")
+def triage_ticked() -> ResponseReturnValue:
+    def change() -> str:
+        form, ids = request.form, _ticked()
+        fields = {name: form[name] for name in form if name != "all" and not name.startswith(_REVISION)}
+        revisions = {id: form[_REVISION + id] for id in ids if _REVISION + id in form}
+        asked = from_fields(Triage, fields, findings=ids, revisions=revisions)
+        first, *_ = asked.apply(farm())
+        count = counted(len(ids), "finding")
+        flash(f"Merged {count} into {first.id}." if asked.merge else f"Saved {count}.")
+        return here()
+
+    return submit(change, index)
 
 
 def _page(id: str, witness_id: str = "") -> str:
@@ -34,7 +73,7 @@ def _page(id: str, witness_id: str = "") -> str:
     best = witness_id in ("", finding.witness_id)
     view = view_of(bundle, digest, finding.id if best else bundle.id)
     page = {"finding": finding, "view": view, "best": best, "issue": issue_status(farm(), id)}
-    return render_template("finding.html", states=list(FindingState), **page)
+    return render_template("finding.html", states=list(FindingState), severities=list(Severity), **page)
 
 
 @blueprint.get("/findings/<id>")
@@ -69,6 +108,18 @@ def file_issue(id: str) -> ResponseReturnValue:
         return url_for(".show", id=request_issue(farm(), id, author=actor()).finding)
 
     return submit(change, lambda: _page(id))
+
+
+@blueprint.post("/findings/<id>/label")
+def label(id: str) -> ResponseReturnValue:
+    def change() -> str:
+        form = request.form.to_dict()
+        revisions = {id: form.pop("revision")} if "revision" in form else {}
+        # The form shows the assignee, so an empty field means "no one".
+        asked = from_fields(Triage, form, findings=[id], revisions=revisions, assignee=form.get("assignee"))
+        return url_for(".show", id=asked.apply(farm())[0].id)
+
+    return submit(change, lambda: _page(id), "The severity and the assignee are saved.")
 
 
 @blueprint.post("/findings/<id>/merge")

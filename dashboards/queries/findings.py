@@ -1,6 +1,7 @@
 """The list of findings, and everything known about one."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated
@@ -11,9 +12,20 @@ from sqlalchemy.dialects.postgresql import array
 from sqlalchemy.orm import Session, selectinload
 
 from ...corpus.findings import find, variant_of_witness, whole_history
+from ...corpus.labels import NOBODY, assigned_to
 from ...corpus.proposals import MergeProposal, merge_proposals
 from ...corpus.search_words import search_words
-from ...corpus.tables import NOT_MERGED, Action, Finding, FindingState, Total, Variant, Witness
+from ...corpus.tables import (
+    NOT_MERGED,
+    Action,
+    Event,
+    Finding,
+    FindingOrder,
+    FindingState,
+    Total,
+    Variant,
+    Witness,
+)
 from ...corpus.triage import revision_of
 from ...corpus.versions import in_order, witnessed_on
 from ...engine.compare.severity import Severity
@@ -39,6 +51,12 @@ class FindingFilter(Struct, kw_only=True):
     contract: Word = ""
     kind: Kind | None = None
     state: Annotated[list[FindingState], Meta(description="Any of these; it may repeat.")] = []
+    severity: Annotated[list[Severity], Meta(description="Any of these; it may repeat.")] = []
+    assignee: Annotated[Word, Meta(description=f"A name in any letter case, or {NOBODY} for no one.")] = ""
+    order: Annotated[
+        FindingOrder,
+        Meta(description="By severity, the gravest come first, and the fixed and rejected last."),
+    ] = FindingOrder.NEWEST
     run: Annotated[int, Meta(ge=0, le=2**53, description="The run that first found it.")] = 0
     page: PageNumber = 1
 
@@ -60,10 +78,19 @@ class FindingSummary(Struct):
     first_seen_at: datetime
 
 
-class FindingPage(Struct):
-    """One page of the findings that match a filter, newest first."""
+class ListedFinding(FindingSummary):
+    """A finding with what its triage needs. `severity` is `severity_override`, or else `derived_severity`."""
 
-    findings: list[FindingSummary]
+    derived_severity: Severity
+    severity_override: Severity | None
+    assignee: str | None
+    revision: int
+
+
+class FindingPage(Struct):
+    """One page of the findings that match a filter."""
+
+    findings: list[ListedFinding]
     paging: Paging
 
 
@@ -106,7 +133,7 @@ class HistoryLine(Struct):
     run_id: int | None
 
 
-class FindingDetail(FindingSummary):
+class FindingDetail(ListedFinding):
     """A finding with its variants, versions, votes and history, and the findings proposed for a merge."""
 
     witness_id: str
@@ -122,7 +149,6 @@ class FindingDetail(FindingSummary):
     votes: list[Vote]
     history: list[HistoryLine]
     proposals: list[MergeProposal]
-    revision: int
 
 
 SUMMARY_COLUMNS = [getattr(Finding, name) for name in FindingSummary.__struct_fields__]
@@ -142,6 +168,10 @@ def _conditions(session: Session, wanted: FindingFilter) -> list[ColumnElement[b
             conditions.append(column.contains([value]))
     if wanted.state:
         conditions.append(Finding.state.in_(wanted.state))
+    if wanted.severity:
+        conditions.append(Finding.severity.in_(wanted.severity))
+    if wanted.assignee:
+        conditions.append(assigned_to(session, [wanted.assignee]))
     if wanted.run:
         conditions.append(Finding.first_run_id == wanted.run)
     if wanted.target:
@@ -151,17 +181,25 @@ def _conditions(session: Session, wanted: FindingFilter) -> list[ColumnElement[b
     return conditions + [_has_word(session, word) for word in search_words(wanted.q)]
 
 
+def listed_findings(session: Session, ids: Sequence[str]) -> list[ListedFinding]:
+    """Return the findings with these ids. One statement reads each with its revision, so the two agree."""
+    revision = select(func.coalesce(func.max(Event.id), 0)).where(Event.finding_id == Finding.id)
+    columns = (getattr(Finding, name) for name in ListedFinding.__struct_fields__ if name != "revision")
+    query = select(*columns, revision.scalar_subquery()).where(Finding.id.in_(ids))
+    rows = {row.id: row for row in session.execute(query)}
+    return [ListedFinding(*rows[id]) for id in ids]
+
+
 def find_findings(session: Session, wanted: FindingFilter) -> FindingPage:
-    """Return one page of the findings that match, newest first."""
-    chosen = select(Finding.id, Finding.first_seen_at).where(*_conditions(session, wanted))
+    """Return one page of the findings that match."""
+    chosen = select(*wanted.order.columns).where(*_conditions(session, wanted))
     # A search reads every title, so the count and the page share one pass. Other filters have indexes.
     matches = chosen.cte().prefix_with("MATERIALIZED" if wanted.q else "NOT MATERIALIZED")
-    newest = select(matches.c.id).order_by(matches.c.first_seen_at.desc(), matches.c.id.desc())
-    page = newest.offset((wanted.page - 1) * PAGE_SIZE).limit(PAGE_SIZE)
+    ordered = select(matches.c.id).order_by(*(column.desc() for column in matches.c))
+    page = ordered.offset((wanted.page - 1) * PAGE_SIZE).limit(PAGE_SIZE)
     count = select(func.count()).select_from(matches)
     total, ids = session.execute(select(count.scalar_subquery(), func.array(page.scalar_subquery()))).one()
-    rows = {row.id: row for row in session.execute(select(*SUMMARY_COLUMNS).where(Finding.id.in_(ids)))}
-    return FindingPage([FindingSummary(*rows[id]) for id in ids], Paging.of(total, wanted.page))
+    return FindingPage(listed_findings(session, ids), Paging.of(total, wanted.page))
 
 
 def filter_choices(session: Session, table: type[Finding] | type[Total]) -> dict[str, list[str]]:

@@ -32,6 +32,17 @@ document.addEventListener("formdata", ({ target, formData }) => {
   for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
 });
 
+// "Select all" and the rows' boxes follow each other. Without a script, the server reads "all" by itself.
+document.addEventListener("change", ({ target }) => {
+  const form = target.closest("#triage");
+  if (!form || target.type !== "checkbox") return;
+  const all = form.querySelector("[name=all]");
+  const rows = [...form.querySelectorAll("[name=findings]")];
+  if (target === all) for (const row of rows) row.checked = all.checked;
+  all.checked = rows.every((row) => row.checked);
+  all.indeterminate = !all.checked && rows.some((row) => row.checked);
+});
+
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("input[name=q]");
   if (event.key !== "/" || !search || event.target.closest("input, textarea, select")) return;

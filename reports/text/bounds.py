@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ...engine.compare.severity import severity_of
 from ...engine.model.observation import Verdict
 from ...engine.search.report import BestWitness, Report
 from ...engine.wording import counted
@@ -87,18 +88,32 @@ def conclusion(result: HuntResult) -> str:
     return f"{result.verdict}: {found}{sides}{aside}. Bounds: {bounds(result)}.{notes}"
 
 
-def _finding(result: HuntResult, variants: list[BestWitness], paths: list[Path]) -> dict[str, Any]:
+def _rank(witness: BestWitness) -> int:
+    return severity_of(witness.brief).rank
+
+
+def gravest_first(findings: dict[str, list[BestWitness]]) -> dict[str, int]:
+    """Return each finding with the place of its gravest variant, the gravest first. Ties keep their order."""
+    places = {name: variants.index(min(variants, key=_rank)) for name, variants in findings.items()}
+    return {name: places[name] for name in sorted(places, key=lambda it: _rank(findings[it][places[it]]))}
+
+
+def _finding(
+    result: HuntResult, variants: list[BestWitness], paths: list[Path], gravest: int
+) -> dict[str, Any]:
     best = variants[0].bundle
     novelties = [result.novelty(variant) for variant in variants]
     return {
         "id": best.fingerprint.identity,
         "title": best.fingerprint.title,
         "kind": best.mismatch.kind,
+        "severity": severity_of(variants[gravest].brief),
         "contract": best.contract.name,
         "operations": len(best.trace.operations),
         "original_operations": len(best.original.operations),
         "cpu_seconds_to_find": round(min(variant.cpu_seconds_to_find for variant in variants), 3),
         "bundle": paths[0],
+        "gravest_bundle": paths[gravest],
         "variants": paths,
         "essentials": best.fingerprint.essentials,
         "regressed": Novelty.REGRESSED in novelties,
@@ -109,7 +124,10 @@ def _finding(result: HuntResult, variants: list[BestWitness], paths: list[Path])
 def hunt_document(result: HuntResult, paths: dict[str, list[Path]]) -> dict[str, Any]:
     """Return what `hunt --json` prints. `paths` holds the files of each finding's variants."""
     report, total, new = result.report, result.report.total, result.findings()
-    found = {name: _finding(result, variants, paths[name]) for name, variants in report.findings().items()}
+    every = report.findings()
+    found = {
+        name: _finding(result, every[name], paths[name], at) for name, at in gravest_first(every).items()
+    }
     return {
         "verdict": result.verdict,
         "reason": result.doubt if result.verdict is Verdict.INCONCLUSIVE else "",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from ...engine.compare.severity import Severity, severity_of
 from ...engine.model.bundle import Bundle, StepRecord
 from ...engine.model.trace import Trace
 from .display import consequence, headline, printable, replay_command, show_observation, shrinkage, side_names
@@ -40,13 +41,19 @@ def _show_lines(lines: Sequence[Line], last: StepRecord, reference: str, target:
     return text
 
 
-def show_bundle(bundle: Bundle, place: object, finding_id: str = "") -> Text:
-    """Return a witness in full. `place` is where `counterfarm replay` finds it: a path or a finding's id."""
+def show_bundle(
+    bundle: Bundle, place: object, finding_id: str = "", severity: Severity | None = None
+) -> Text:
+    """Return a witness in full. `place` is where `counterfarm replay` finds it: a path or a finding's id.
+
+    `severity` is its finding's, where that may differ from the witness's own.
+    """
     finding_id = finding_id or bundle.fingerprint.identity
     text = Text()
     text.append(finding_id, "yellow")
     text.append(f"  {printable(headline(bundle))}", "bold")
-    text.append(f"     {bundle.mismatch.kind}, {shrinkage(bundle)}\n\n", "dim")
+    facts = f"severity {severity or severity_of(bundle)}, {bundle.mismatch.kind}, {shrinkage(bundle)}"
+    text.append(f"     {facts}\n\n", "dim")
     names = side_names(bundle.reference, bundle.target)
     text.append(_show_lines(witness_lines(bundle), bundle.steps[-1], *names))
     if meaning := consequence(bundle):

@@ -16,14 +16,17 @@ from counterfarm.coordinator.campaigns.control import stop_campaign
 from counterfarm.coordinator.leases.jobs import ReshrinkResult
 from counterfarm.coordinator.scheduling.retention import delete_old_rows
 from counterfarm.corpus import triage
+from counterfarm.corpus.bulk_triage import Decision, decide
 from counterfarm.corpus.database import now
 from counterfarm.corpus.findings import find, witness_bundle
+from counterfarm.corpus.labels import ASSIGNEE, SEVERITY
 from counterfarm.corpus.proposals import merge_proposals
 from counterfarm.corpus.releases.known_folder import write_known
 from counterfarm.corpus.releases.manifest import Selection
 from counterfarm.corpus.tables import NOT_MERGED, Alert, Finding, FindingState, LeaseKind, Witness
 from counterfarm.dashboards.access import Access
 from counterfarm.dashboards.app import create_app
+from counterfarm.engine.compare.severity import Severity
 from counterfarm.engine.model.bundle import RECIPE, short_hash
 from counterfarm.engine.model.observation import Kind
 from counterfarm.hunting.known import Novelty, read_known
@@ -153,6 +156,16 @@ def test_a_simpler_witness_never_makes_a_finding_look_milder(farm):
     )
     finding = farm.finding("a")
     assert (finding.kind, finding.severity, finding.variant_count) == ("state_divergence", "data", 2)
+
+
+def test_known_variants_keep_their_labels_in_a_split_and_new_ones_start_without(farm):
+    farm.night("1.0", "a", OTHER)
+    farm.do(decide, [farm.finding("a").id], Decision(labels={SEVERITY: Severity.FORM, ASSIGNEE: "Kim"}))
+    farm.night("1.1", "a", THIRD)
+    parts = [home(farm, *name) for name in (("a",), OTHER, THIRD)]
+    assert len({part.id for part in parts}) == 3
+    labels = [(part.severity, part.assignee) for part in parts]
+    assert labels == [("form", "Kim"), ("form", "Kim"), ("wrong_result", None)]
 
 
 def test_findings_that_the_same_versions_broke_and_fixed_are_proposed_as_one(farm, cli, configure, farm_url):
