@@ -11,6 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from ...engine.compare.severity import severity_of
 from ...engine.errors import InputError
 from ...engine.loading.bundle_file import read_bundle
 from ...engine.model.bundle import Bundle
@@ -129,7 +130,9 @@ class Tools:
             with suppress(InputError):  # Other JSON may lie there too.
                 bundle = self._read(path)
                 names = {"id": bundle.fingerprint.identity, "title": bundle.fingerprint.title}
-                findings.append(names | {"target": bundle.target.spec, "bundle": path})
+                findings.append(
+                    names | {"target": bundle.target.spec, "severity": severity_of(bundle), "bundle": path}
+                )
         return {"findings": findings, "files_not_read": max(0, len(files) - MOST_LISTED)}
 
     async def read_finding(self, bundle: BundlePath) -> JsonObject:

@@ -1,6 +1,7 @@
 """`hunt`, `replay`, `minimize` and `verify`, as a user runs them."""
 
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from counterfarm.engine.loading.bundle_file import AlteredError, decode_bundle, read_bundle
 from counterfarm.engine.model import values
 from counterfarm.engine.model.bundle import encode_bundle
+from counterfarm.engine.search.report import witness_key
 
 TWO_FAULTS = ("hunt", "--target", "mutant:lost-upsert+stale-cache", "--contract", "crud", "--seeds", "0..60")
 
@@ -33,6 +35,20 @@ def test_a_hunt_reports_each_fault_once_with_its_bounds(hunted):
     assert "one client" in hunted["bounds"]
     assert hunted["coverage"] > 100
     assert all(0 < it["cpu_seconds_to_find"] <= hunted["cpu_seconds"] for it in hunted["findings"])
+
+
+def test_the_gravest_finding_comes_first_although_another_is_simpler(cli):
+    faults = ("--target", "mutant:lost-upsert+real-division", "--contract=crud", "--contract=arithmetic")
+    grave, *_, mild = findings = cli("hunt", *faults, "--seeds=0..60", "--json", status=1).json["findings"]
+    assert grave["severity"] == "data" != mild["severity"]
+    assert witness_key(read_bundle(cli.folder / mild["bundle"])) < witness_key(
+        read_bundle(cli.folder / grave["bundle"])
+    )
+    assert read_bundle(cli.folder / grave["gravest_bundle"]).mismatch.kind == "state_divergence"
+    shown = cli("hunt", *faults, "--seeds=0..60", status=1).stdout
+    assert re.findall(r"(?m)^(\w{12})  .* severity (\w+),", shown) == [
+        (it["id"], it["severity"]) for it in findings
+    ]
 
 
 def test_the_same_seeds_give_the_same_result_for_any_jobs(hunted, cli, tmp_path):
