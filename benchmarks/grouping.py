@@ -1,88 +1,117 @@
-"""Whether a finding means a bug: how many findings mutants give, and what a second hunt adds to a first.
+"""Measures both errors of grouping against ground truth: findings for a cause, and causes for a finding.
 
-`mutants` hunts each planted fault alone and five seeded triples, with every contract. `engines` hunts each
-engine again on separate seeds, knowing what the earlier hunts found, and lists the findings for labelling.
+`faults` hunts faults of the weakened SQLite one at a time, and `triples` three at a time. There, a witness's
+cause is the fault that fails it alone. `releases` hunts old releases of real engines, where witnesses that
+fail on different releases have different causes. Each part has a half for tuning and one that is held out.
 """
 
 import argparse
-import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
+from statistics import mean, median
 
-from counterfarm.adapters.hosts.faults import FAULTS
-from counterfarm.engine.search.guidance import GuidanceSnapshot
-from counterfarm.hunting.hunt import LAST_SEED, Hunt, HuntResult, run_hunt
-from counterfarm.hunting.store import WitnessFolder
+from weakened_sqlite import halves, weakened_spec
 
-ENGINES = ("turso@0.8.4", "powersync@0.38.1")
-MOST_ADDED = 0.15
-MOST_ON_REPEATS = 0.25
+from counterfarm.engine.model.bundle import Bundle
+from counterfarm.engine.shrink.reproducer import PairReproducer
+from counterfarm.hunting.hunt import Hunt, run_hunt
+from counterfarm.hunting.sides import open_pair
 
-
-def list_findings(result: HuntResult) -> None:
-    titles = {name: variants[0].bundle.fingerprint.title for name, variants in result.findings().items()}
-    for name in sorted(titles, key=lambda name: titles[name]):
-        print(f"  {name}  {titles[name]}", flush=True)
-
-
-def one_finding_each(options: argparse.Namespace) -> bool:
-    random = Random(options.first_seed)
-    mutants = [[name] for name in FAULTS] + [random.sample(sorted(FAULTS), 3) for _ in range(5)]
-    exact = 0
-    for faults in mutants:
-        seconds = (options.cpu_seconds or 20) * len(faults)
-        target = f"mutant:{'+'.join(faults)}"
-        result = run_hunt(
-            Hunt(target=target, seeds=range(options.first_seed, LAST_SEED), cpu_seconds=seconds)
-        )
-        exact += len(result.findings()) == len(faults)
-        print(f"{target}: {len(result.findings())}")
-        list_findings(result)
-    print(f"{exact} of {len(mutants)} mutants give one finding for each fault")
-    return exact == len(mutants)
+SEEDS, FAULTS, TRIPLES = 300, 30, 10
+# The release that is hunted, and those that give a witness its history.
+RELEASES = {
+    "turso@0.4.4": ("0.5.0", "0.6.1", "0.7.0", "0.7.2", "0.8.4"),
+    "turso@0.6.1": ("0.4.4", "0.5.0", "0.7.0", "0.7.2", "0.8.4"),
+    "powersync@0.34.1": ("0.36.0", "0.37.0", "0.38.1"),
+    "zero@0.21.2025070201": ("0.22.2025071101", "1.5.0", "1.7.0"),
+}
+HELD_OUT_SEED = 700_000_000
+# A cause is the places, in a list of systems, of those on which a witness fails.
+Cause = tuple[int, ...]
 
 
-def adds_little(known: HuntResult, later: HuntResult) -> bool:
-    before, added = len(known.findings()), len(later.findings().keys() - known.findings().keys())
-    total = later.report.total
-    repeats = total.repeat_cpu_seconds / total.cpu_seconds
-    states = len(set().union(*later.report.states.values()) - set().union(*known.report.states.values()))
-    print(f"{known.target.label}: {before} findings, then {added} more ({added / before:.0%})")
-    print(f"  and {states:,} new states, with {repeats:.0%} of the CPU time on repeats", flush=True)
-    return added <= MOST_ADDED * before and repeats < MOST_ON_REPEATS
+def hunted(reference: str, target: str, first_seed: int = 0) -> list[list[Bundle]]:
+    """Return the findings of a hunt, each as its variants with the shown one first."""
+    result = run_hunt(Hunt(reference=reference, target=target, seeds=range(first_seed, first_seed + SEEDS)))
+    return [[best.brief for best in variants] for variants in result.findings().values()]
 
 
-def saturates(target: str, options: argparse.Namespace) -> bool:
-    def hunted(number: int, snapshot: GuidanceSnapshot) -> HuntResult:
-        seeds = range(options.first_seed + number * 10**7, LAST_SEED)
-        seconds = options.cpu_seconds or 600
-        return run_hunt(Hunt(target=target, seeds=seeds, cpu_seconds=seconds, snapshot=snapshot))
+def causes_of(findings: list[list[Bundle]], reference: str, systems: Iterable[str]) -> list[list[Cause]]:
+    """Return, for each variant of each finding, the systems on which it fails."""
+    causes: list[list[Cause]] = [[() for _ in variants] for variants in findings]
+    for place, system in enumerate(systems):
+        with open_pair(reference, system) as pair:
+            for variants, found in zip(findings, causes, strict=True):
+                for at, bundle in enumerate(variants):
+                    if PairReproducer(pair, bundle.contract).failing(bundle.trace):
+                        found[at] += (place,)
+    return causes
 
-    known, results = hunted(0, GuidanceSnapshot()), []
-    for number in range(1, options.hunts):
-        later = hunted(number, known.snapshot)
-        results.append(adds_little(known, later))
-        known.report.merge(later.report)
-        known.snapshot = later.snapshot
-    list_findings(known)
-    if options.out:
-        WitnessFolder(options.out / target).save(known.report)
-    return all(results)
+
+def faults_alone(faults: Sequence[int], scratch: Path) -> list[int]:
+    """Hunt faults in turn until enough have been found, and return those."""
+    counts: dict[int, int] = {}
+    for fault in faults:
+        findings = hunted(weakened_spec([], scratch), weakened_spec([fault], scratch))
+        counts[fault] = len(findings)
+        print(f"fault {fault}: {len(findings)}", *(it[0].fingerprint.title for it in findings), sep="\n  ")
+        if sum(map(bool, counts.values())) == FAULTS:
+            break
+    found = [count for count in counts.values() if count]
+    print(f"{len(found)} of {len(counts)} faults were found. Findings for each of those:", end=" ")
+    print(f"mean {mean(found):.2f}, median {median(found):g}, worst {max(found)}, one for {found.count(1)}")
+    return [fault for fault, count in counts.items() if count]
+
+
+def three_at_once(faults: Sequence[int], scratch: Path) -> None:
+    """Count the faults that are the only cause of some finding's shown witness."""
+    reference, order = weakened_spec([], scratch), Random(0).sample(faults, len(faults))
+    totals: Counter[str] = Counter()
+    for triple in [*zip(*[iter(order)] * 3, strict=False)][:TRIPLES]:
+        findings = hunted(reference, weakened_spec(triple, scratch))
+        causes = causes_of(findings, reference, (weakened_spec([fault], scratch) for fault in triple))
+        own = {variants[0] for variants in causes if len(variants[0]) == 1}
+        held = [{cause for cause in variants if len(cause) == 1} for variants in causes]
+        totals.update(faults=3, own=len(own), witnessed=len(set().union(*held)), findings=len(findings))
+        totals["causes"] += sum(max(1, len(each)) for each in held)
+        print(f"faults {triple}: {len(own)} have a finding of their own, in {causes}")
+    print(f"{totals['own']} of {totals['faults']} faults have a finding of their own,", end=" ")
+    print(f"{totals['witnessed'] - totals['own']} have only a variant in another's, and the rest no witness.")
+    print(f"{totals['findings']} findings, with {totals['causes'] / totals['findings']:.2f} causes for each")
+
+
+def releases(first_seed: int) -> None:
+    """Count histories in each finding. One release fixes many bugs, so a history may hold several causes."""
+    for target, versions in RELEASES.items():
+        findings = hunted("sqlite", target, first_seed)
+        engine = target.partition("@")[0]
+        histories = [set(it) for it in causes_of(findings, "sqlite", (f"{engine}@{v}" for v in versions))]
+        mixed, distinct = sum(len(it) > 1 for it in histories), len(set().union(*histories))
+        print(f"{target}: {len(findings)} findings of {sum(map(len, findings))} variants;", end=" ")
+        print(f"{mean(map(len, histories)):.2f} histories for each, and {mixed} with several;", end=" ")
+        print(f"{sum(map(len, histories)) / distinct:.1f} findings for each of {distinct} histories")
+        for variants, own in zip(findings, histories, strict=True):
+            print(f"  {len(own)}  {variants[0].fingerprint.title}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("mutants", "engines"))
-    parser.add_argument("targets", nargs="*", default=ENGINES, metavar="SPEC")
-    parser.add_argument("--cpu-seconds", type=float, help="for each hunt. Default: 20 a fault, 600 an engine")
-    parser.add_argument("--hunts", type=int, default=2, help="of each engine, one after another")
-    parser.add_argument("--first-seed", type=int, default=500_000_000)
-    parser.add_argument("--out", type=Path, help="keep the engines' witnesses here")
+    parser.add_argument("part", choices=("faults", "triples", "releases"))
+    parser.add_argument("--half", choices=("tuning", "held-out"), default="tuning")
+    parser.add_argument("--faults", type=int, nargs="+", help="these, such as the ones that `faults` found")
     options = parser.parse_args()
-    if options.part == "mutants":
-        sys.exit(not one_finding_each(options))
-    results = [saturates(target, options) for target in options.targets]
-    sys.exit(not all(results))
+    is_held_out = options.half == "held-out"
+    with tempfile.TemporaryDirectory() as folder:
+        faults, scratch = options.faults or halves()[is_held_out], Path(folder)
+        if options.part == "releases":
+            releases(HELD_OUT_SEED if is_held_out else 0)
+        elif options.part == "faults":
+            print("Found:", *faults_alone(faults, scratch))
+        else:
+            three_at_once(options.faults or faults_alone(faults, scratch), scratch)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from ..engine.compare.severity import severity_of
 from ..engine.model.bundle import Bundle, Fingerprint, encode_bundle, short_hash
 from ..engine.model.observation import Verdict
+from .causes import explaining_finding
 from .contracts import store_contract
 from .findings import (
     add_finding,
@@ -77,12 +78,14 @@ def known_variant(session: Session, bundle: Bundle, version: str) -> Variant | N
     return next((each for each in alike if _explains(session, each, bundle, version)), None)
 
 
-def finding_id_for(session: Session, bundle: Bundle) -> str:
+def finding_id_for(session: Session, bundle: Bundle, run_id: int | None) -> str:
     """Return the id of the finding that a new variant belongs in. If no finding has it, one is made."""
     if identity := session.get(Identity, bundle.fingerprint.identity):
         return identity.finding_id
-    # This is the one place where a witness with an unknown identity gets its finding.
-    return bundle.fingerprint.identity
+    fingerprint = bundle.fingerprint
+    return (
+        explaining_finding(session, bundle.target.engine, fingerprint.cause, run_id) or fingerprint.identity
+    )
 
 
 def file_sighting(
@@ -98,7 +101,7 @@ def file_sighting(
     else:
         identity, name = bundle.fingerprint.identity, bundle.fingerprint.variant
         key = (identity, short_hash([name, bundle.id]) if session.get(Variant, (identity, name)) else name)
-        filed = add_variant(session, bundle, version, finding_id_for(session, bundle), key, run_id)
+        filed = add_variant(session, bundle, version, finding_id_for(session, bundle, run_id), key, run_id)
     filed.variant.sightings += sightings
     filed.finding.sightings += sightings
     return filed
@@ -185,8 +188,11 @@ def _adopt(session: Session, variant: Variant, bundle: Bundle) -> None:
     variant.new_identity, variant.new_id = ("", "") if name == (variant.identity, variant.id) else name
     identity = session.get(Identity, fingerprint.identity)
     if identity is None:
+        cause = fingerprint.cause if fingerprint.cause.symptom else None
         session.add(
-            Identity(id=fingerprint.identity, recipe=fingerprint.recipe, finding_id=variant.finding_id)
+            Identity(
+                id=fingerprint.identity, recipe=fingerprint.recipe, cause=cause, finding_id=variant.finding_id
+            )
         )
     elif newly_named and session.get_one(Finding, identity.finding_id).state is FindingState.REJECTED:
         # Where findings have come to share an identity, a rejected one must not hide the other's variants.

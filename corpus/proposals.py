@@ -5,6 +5,7 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session, selectinload
 
 from ..engine.model.observation import Verdict
+from .causes import live_causes
 from .findings import earlier_ids, variants_of
 from .histories import History, differing_versions
 from .splitting import has_identity, identities_of
@@ -43,6 +44,15 @@ def _with_same_identity(session: Session, finding: Finding) -> list[tuple[Findin
     return [(other, "their witnesses now have the same identity") for other in others]
 
 
+def _with_related_cause(session: Session, finding: Finding) -> list[tuple[Finding, str]]:
+    """Return the findings that this one would explain, or be explained by, had they come in another order."""
+    causes = live_causes(session, finding.engine)
+    ours = [cause for name, cause in causes if name == finding.id]
+    related = {name for name, it in causes if any(it.explains(own) or own.explains(it) for own in ours)}
+    why = "a witness of one needs all that a witness of the other needs"
+    return [(session.get_one(Finding, name), why) for name in sorted(related - {finding.id})]
+
+
 def _with_same_changes(session: Session, finding: Finding) -> list[tuple[Finding, str]]:
     """Return the findings that the same versions broke and fixed, unless there are many."""
     changes = changes_in(finding.versions)
@@ -73,7 +83,8 @@ def merge_proposals(session: Session, finding: Finding) -> list[MergeProposal]:
     """Return the findings to propose for a merge, less those that a split or a version tells apart."""
     history, sources = _history(finding), set(earlier_ids(session, finding))
     proposals: dict[str, MergeProposal] = {}
-    for other, why in (*_with_same_changes(session, finding), *_with_same_identity(session, finding)):
+    finders = (_with_same_changes, _with_same_identity, _with_related_cause)
+    for other, why in (found for finder in finders for found in finder(session, finding)):
         if len(proposals) == MOST_PROPOSALS:
             break
         if not differing_versions(history, _history(other)) and sources.isdisjoint(

@@ -15,6 +15,7 @@ from ..engine.errors import InputError
 from ..engine.files.documents import Document, read_text
 from ..engine.loading.bundle_file import read_bundle
 from ..engine.model.bundle import Bundle, Id, Vote
+from ..engine.model.cause import Cause, closest_explanation
 from ..engine.model.observation import Kind, Verdict
 from .store import UNCONFIRMED
 
@@ -94,14 +95,15 @@ class KnownFindings:
 
     def __init__(self, records: list[FindingRecord], bundles: list[Bundle]) -> None:
         self.bundles = bundles
-        self._by_variant: dict[tuple[str, str], FindingRecord] = {}
+        self._by_variant: dict[str, FindingRecord] = {}
+        self._causes: dict[str, Cause] = {}  # By identity, those of the witnesses that still fail.
         self._by_identity: dict[str, FindingRecord] = {record.id: record for record in records}
         self._by_witness = {variant.witness: record for record in records for variant in record.variants}
         for record in records:
             for variant in record.variants:
                 self._name(variant.identity, variant.id, record)
         for bundle in sorted(bundles, key=lambda bundle: bundle.id not in self._by_witness):
-            self.add(bundle, self.owner_of(bundle))
+            self._name(bundle.fingerprint.identity, bundle.fingerprint.variant, self.owner_of(bundle))
 
     def _name(self, identity: str, variant: str, finding: FindingRecord) -> None:
         """Let a fingerprint lead to a finding. Of two, one that is not fixed goes first."""
@@ -110,11 +112,13 @@ class KnownFindings:
             return held if held and (held.state != "fixed" or finding.state == "fixed") else finding
 
         self._by_identity[identity] = chosen(self._by_identity.get(identity))
-        self._by_variant[identity, variant] = chosen(self._by_variant.get((identity, variant)))
+        self._by_variant[variant] = chosen(self._by_variant.get(variant))
 
-    def add(self, bundle: Bundle, finding: FindingRecord) -> None:
-        """Count a witness as part of a finding."""
-        self._name(bundle.fingerprint.identity, bundle.fingerprint.variant, finding)
+    def add_failing(self, bundle: Bundle, finding: FindingRecord) -> None:
+        """Count a witness that fails on the target as part of a finding. It may then explain others."""
+        ids = bundle.fingerprint
+        self._name(ids.identity, ids.variant, finding)
+        self._causes[ids.identity] = ids.cause
 
     def owner_of(self, bundle: Bundle) -> FindingRecord:
         """Return the finding of one of the folder's own witnesses, whatever its fingerprint is by now."""
@@ -122,7 +126,8 @@ class KnownFindings:
 
     def finding_of(self, bundle: Bundle) -> FindingRecord | None:
         ids = bundle.fingerprint
-        return self._by_variant.get((ids.identity, ids.variant)) or self._by_identity.get(ids.identity)
+        found = self._by_variant.get(ids.variant) or self._by_identity.get(ids.identity)
+        return found or self._by_identity.get(closest_explanation(ids.cause, self._causes.items()))
 
     def novelty(self, bundle: Bundle) -> Novelty:
         finding, ids = self.finding_of(bundle), bundle.fingerprint
@@ -130,7 +135,7 @@ class KnownFindings:
             return Novelty.NEW
         if finding.state == "fixed":
             return Novelty.REGRESSED
-        return Novelty.KNOWN if (ids.identity, ids.variant) in self._by_variant else Novelty.NEW_VARIANT
+        return Novelty.KNOWN if ids.variant in self._by_variant else Novelty.NEW_VARIANT
 
 
 def _json_files(folder: Path) -> Iterator[Path]:

@@ -36,7 +36,7 @@ def replay_known(pair: SystemPair, known: KnownFindings, report: Report) -> list
     open_bugs: list[Bundle] = []
     failing = [(known.owner_of(bundle), here) for bundle, here in _still_failing(pair, known)]
     for finding, here in failing:
-        known.add(here, finding)
+        known.add_failing(here, finding)
     for _, here in failing:
         if declared_as(here, pair.differences) is None:
             record(report.witnesses, here.fingerprint.variant, BestWitness.of(here))

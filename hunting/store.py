@@ -55,14 +55,18 @@ class WitnessFolder:
         return path
 
     def _update(self, best: BestWitness, name: str) -> Path:
-        if name not in self._written or self._written[name][0] is not best.brief:
+        if name not in self._written or self._written[name][0] != best.brief:
             self._written[name] = best.brief, self.write(best.bundle, name)
         return self._written[name][1]
 
     def save_best(self, report: Report) -> None:
         """Save each finding's best witness. Call it as a hunt goes, so that a killed one leaves them too."""
-        for identity, variants in report.findings().items():
+        findings = report.findings()
+        for identity, variants in findings.items():
             self._update(variants[0], identity)
+        # A plainer witness has explained these since they were saved, so they have become its variants.
+        for name in [name for name in self._written if "/" not in name and name not in findings]:
+            self._written.pop(name)[1].unlink(missing_ok=True)
 
     def save_unconfirmed(self, report: Report) -> list[Path]:
         """Save the mismatches that did not show again on replay, and return their paths."""
@@ -72,6 +76,7 @@ class WitnessFolder:
 
     def save(self, report: Report) -> dict[str, list[Path]]:
         """Save every variant, and return the paths of each finding's variants, the best first."""
+        self.save_best(report)
         return {
             identity: [
                 self._update(best, identity),

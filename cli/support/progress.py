@@ -64,7 +64,7 @@ class HuntProgress:
 
     def _announce(self, result: HuntResult) -> None:
         self._store.save_best(result.report)
-        for best in result.report.witnesses.values():
+        for best, *_ in result.report.findings().values():
             fingerprint = best.brief.fingerprint
             if fingerprint.identity not in self._announced:
                 self._announced.add(fingerprint.identity)

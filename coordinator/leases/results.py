@@ -174,7 +174,7 @@ def _standing(variant: Variant) -> tuple[object, ...]:
 def _file(session: Session, target: RunTarget, sightings: Sequence[BestWitness]) -> None:
     """File witnesses under their findings, and add the leases that vote on and bisect the new ones."""
     new, seen, changed = [], [], []
-    for best in sorted(sightings, key=lambda best: preference(best.brief)):
+    for best in sorted(sightings, key=lambda it: (it.brief.fingerprint.cause.rank, preference(it.brief))):
         bundle = best.bundle
         finding, variant, new_finding, new_variant = file_sighting(
             session, bundle, target.version, sightings=best.count, run_id=target.run_id

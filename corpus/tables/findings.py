@@ -7,8 +7,9 @@ from sqlalchemy import Computed, ForeignKey, ForeignKeyConstraint, Index, text
 from sqlalchemy.orm import InstrumentedAttribute, Mapped, attribute_keyed_dict, mapped_column, relationship
 
 from ...engine.compare.severity import Severity
+from ...engine.model.cause import Cause
 from ...engine.model.observation import Kind, Verdict
-from .base import Base, Count, Flag, Key, Names, Note, Now, Serial
+from .base import Base, Count, Flag, Key, Names, Note, Now, Serial, Stored
 
 
 class FindingState(StrEnum):
@@ -112,6 +113,7 @@ class Identity(Base):
 
     id: Mapped[Key]
     recipe: Mapped[int]
+    cause: Mapped[Cause | None] = mapped_column(Stored(Cause))  # None where no experiments were run.
     finding_id: Mapped[str] = mapped_column(ForeignKey("findings.id"), index=True)
 
 

@@ -26,7 +26,6 @@ _PARTICULARS = re.compile(
 _SHORT_NAMES = re.compile(r"\b(id|[a-z]\d*|INTEGER|INT|REAL|TEXT|BLOB)\b")
 _WRAPPING = re.compile(r": .*: (?=(?:[^:\s]+ ){3}[^:]*$)")
 _MESSAGE_LENGTH = 120
-INFINITE = "infinite answer"
 # Errors that follow from what a system holds, and not from the statement.
 _REFUSALS = ({"", ErrorClass.CONSTRAINT}, {"", ErrorClass.TRANSACTION})
 
@@ -41,10 +40,6 @@ def _answer(observation: Observation) -> str:
     return "an answer" if observation.succeeded else observation.error or observation.outcome
 
 
-def _holds_infinity(observation: Observation) -> bool:
-    return any(cell in (math.inf, -math.inf) for row in observation.rows for cell in row)
-
-
 def symptom_of(mismatch: Mismatch) -> str:
     """Return a mismatch without the particulars of its trace, such as "wrong answer"."""
     in_a_call = mismatch.expected.outcome is Outcome.VALUE
@@ -52,10 +47,7 @@ def symptom_of(mismatch: Mismatch) -> str:
         widths = [{len(row) for row in answer.rows} for answer in (mismatch.expected, mismatch.actual)]
         if all(widths) and widths[0] != widths[1]:
             return "wrong number of columns"
-        # Simpler operands would turn an infinity into NaN or 0, and hide the worse of the two.
-        infinite = _holds_infinity(mismatch.actual) and not _holds_infinity(mismatch.expected)
-        # In an extra row, an infinity is only what the row happens to hold.
-        return INFINITE if infinite and mismatch.kind is not Kind.UNEXPECTED_ROWS else "wrong answer"
+        return "wrong answer"
     if mismatch.kind not in (Kind.ERROR_ASYMMETRY, Kind.CRASH):
         return mismatch.kind
     failed = mismatch.expected if mismatch.actual.succeeded else mismatch.actual
@@ -102,19 +94,19 @@ def differing_cell(mismatch: Mismatch) -> tuple[Any, Any] | None:
     return next((pair for pair in cells if len(set(row_keys([pair[:1], pair[1:]], Comparison()))) > 1), None)
 
 
-def differs_in_type_alone(mismatch: Mismatch) -> bool:
-    """Return whether the two answers are equal but for their types, as 1 and 1.0 are."""
-    expected, actual = (Counter(map(tuple, side.rows)) for side in (mismatch.expected, mismatch.actual))
-    return mismatch.kind in (Kind.VALUE_DRIFT, Kind.STATE_DIVERGENCE) and expected == actual
+def _sort_of(value: Any) -> str:
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value).removeprefix("-")
+    return "value"
 
 
-def pattern_of(mismatch: Mismatch) -> tuple[bool, ...] | None:
-    """Return, for a differing value, whether each side is NULL and whether the types agree."""
+def pattern_of(mismatch: Mismatch) -> tuple[str, str, bool] | None:
+    """Return, for a differing value, if each side is NULL, NaN or infinite, and if the types agree."""
     cell = differing_cell(mismatch)
     if cell is None:
         return None
     expected, actual = (type_name(int(value) if isinstance(value, bool) else value) for value in cell)
-    return (expected == "null", actual == "null", expected == actual)
+    return (_sort_of(cell[0]), _sort_of(cell[1]), expected == actual)
 
 
 def wrong_types(mismatch: Mismatch) -> set[tuple[str, str]]:

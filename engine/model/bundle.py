@@ -7,16 +7,17 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from . import values
+from .cause import Cause
 from .contract import Contract
 from .formats import stored_form
 from .observation import Mismatch, Observation
 from .system import SystemInfo
 from .trace import Trace
 
-# Format 2 added `setup`, `before` and `after`. A bundle keeps the number that it was written with.
+# Format 2 added `setup`, `before`, `after` and `cause`. A bundle keeps the number that it was written with.
 BUNDLE_FORMAT = 2
 # Raise this when a witness would get another identity. Findings keep the identities that they have.
-RECIPE = 2
+RECIPE = 3
 # Raise this when a seed would give another trace.
 GENERATOR_VERSION = 1
 
@@ -32,6 +33,7 @@ class Fingerprint(Struct, frozen=True, forbid_unknown_fields=True):
     variant: Id  # One exact form of that cause.
     title: str
     essentials: tuple[str, ...] = ()  # The constructs and value classes that the witness needs.
+    cause: Cause = Cause()  # By this, a witness with another identity may join this one's finding.
 
 
 class Vote(Struct, frozen=True, forbid_unknown_fields=True):

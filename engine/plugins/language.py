@@ -143,17 +143,13 @@ class Language(ABC):
     def identify(self, reproducer: Reproducer, trial: Trial) -> tuple[Trial, Fingerprint]:
         """Return a minimal trial as it is to be stored, and the bug that it shows.
 
-        Two witnesses are the same bug exactly when this gives them one identity. The two methods below only
-        predict that, so that the search need not shrink every repeat.
+        Two witnesses are the same bug if this gives them one identity, or if one's cause explains the other.
+        `shape` only predicts that, so that the search need not shrink every repeat.
         """
 
     def shape(self, trial: Trial) -> str:
         """Return a key that pruned trials of one bug tend to share, or "" if there is no such key."""
         return ""
-
-    def rare_values(self, trace: Trace) -> set[str]:
-        """Return names for the trace's unusual values, where they are all that tells some bugs apart."""
-        return set()
 
     @abstractmethod
     def slots(self, witness: Trace, contract: Contract, samples: Sequence[Trace]) -> Slots:

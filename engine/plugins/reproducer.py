@@ -39,6 +39,10 @@ class Reproducer(Protocol):
         """Return the trial of the first well-formed trace that fails."""
         ...
 
+    def keeping_to(self, only: Callable[[Trial], bool]) -> "Reproducer":
+        """Return a reproducer for which a trial fails only if it also passes a test."""
+        ...
+
     def simplified(self, trial: Trial, accept: Accept, passes: Sequence[Pass]) -> Trial:
         """Return the trial of the simplest trace that the passes reach while its mismatch is accepted."""
         ...

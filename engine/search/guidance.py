@@ -15,7 +15,7 @@ from ..model.bundle import Bundle
 from ..model.contract import Contract
 from ..model.nestings import MetNestings, constructs_of
 from ..plugins.language import GenerationOptions
-from .known_bugs import KnownVariant, known_variant_of
+from .known_bugs import KnownVariant, finding_of_each, known_variant_of
 from .report import Report
 
 SNAPSHOT_FORMAT = 1
@@ -140,15 +140,10 @@ class GuidanceSnapshot(Struct, frozen=True):
 def advance(snapshot: GuidanceSnapshot, report: Report) -> GuidanceSnapshot:
     """Return the snapshot that follows, once a report's seeds have run."""
     known_variants = dict(snapshot.known_variants)
-    identities = {known.identity for known in known_variants.values()}
-    new_findings: Counter[str] = Counter()
     for declared, witnesses in ((False, report.witnesses), (True, report.declared)):
         for _, best in sorted(witnesses.items()):
             bundle = best.brief
-            variant, identity = bundle.fingerprint.variant, bundle.fingerprint.identity
-            if not declared and identity not in identities:
-                new_findings[bundle.contract.name] += 1
-            identities.add(identity)
+            variant = bundle.fingerprint.variant
             if variant in known_variants or len(known_variants) < MOST_KNOWN_VARIANTS:
                 known = known_variant_of(bundle, best.count, declared=declared)
                 if earlier := known_variants.get(variant):
@@ -160,6 +155,13 @@ def advance(snapshot: GuidanceSnapshot, report: Report) -> GuidanceSnapshot:
             known_variants[variant] = replace(
                 known_variants[variant], sightings=known_variants[variant].sightings + count
             )
+
+    finding_of = finding_of_each(known_variants)
+    old = {finding_of[variant] for variant in snapshot.known_variants}
+    contracts = {
+        finding_of.get(name): best.brief.contract.name for name, best in sorted(report.witnesses.items())
+    }
+    new_findings = Counter(contract for finding, contract in contracts.items() if finding not in old)
 
     seen, yields, companions = dict(snapshot.seen), dict(snapshot.yields), dict(snapshot.companions)
     met = MetNestings(snapshot.met)

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from ..compare.symptoms import symptom_of
 from ..model.bundle import Bundle
+from ..model.cause import Cause, finding_ids
 from ..model.observation import Mismatch
 from ..model.trace import Plan, Trace
 from ..model.tree import walk
@@ -29,6 +30,13 @@ class KnownVariant(Struct, frozen=True):
     size: tuple[int, ...] = ()  # The size of its best witness.
     rare_values: tuple[str, ...] = field(default=(), name="traits")
     listed: bool = False  # It is in the user's folder of known findings, so it is no news.
+    cause: Cause = Cause()
+
+
+def finding_of_each(known_variants: Mapping[str, KnownVariant]) -> dict[str, str]:
+    """Map each known variant to the id of its finding."""
+    ids = finding_ids({known.identity: known.cause for _, known in sorted(known_variants.items())})
+    return {variant: ids[known.identity] for variant, known in known_variants.items()}
 
 
 def size_of(trace: Trace) -> tuple[int, ...]:
@@ -51,19 +59,16 @@ def known_variant_of(bundle: Bundle, sightings: int = 1, *, declared: bool = Fal
         sightings=sightings,
         declared=declared,
         size=size_of(trace),
-        rare_values=(
-            *(name for name in essentials if name in RARE_TEXT),
-            *sorted(language.rare_values(trace)),
-        ),
+        rare_values=tuple(name for name in essentials if name in RARE_TEXT),
+        cause=bundle.fingerprint.cause,
     )
 
 
 def present_in(trace: Trace) -> set[str]:
-    """Return every construct of a trace, the classes of its texts, and its other rare values."""
+    """Return every construct of a trace and the classes of its texts."""
     nodes = list(trace.walk())
     texts = {str(node.value) for node in nodes if node.kind == "text"}
-    rare = language_named(trace.language).rare_values(trace)
-    return {node.kind for node in nodes}.union(*map(value_classes, texts), rare)
+    return {node.kind for node in nodes}.union(*map(value_classes, texts))
 
 
 def fitting_variants(

@@ -7,8 +7,9 @@ from collections import Counter
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ..compare.symptoms import INFINITE, symptom_of
+from ..compare.severity import severity_of
 from ..model.bundle import Bundle
+from ..model.cause import finding_ids
 from ..shrink.order import trace_key
 
 
@@ -56,9 +57,7 @@ class BestWitness(Struct):
 
 def witness_key(bundle: Bundle) -> tuple[object, ...]:
     """Return a sort key, best witness first. The order is total, so arrival order never matters."""
-    # Of two as short, one that gives an infinity shows the worse harm.
-    length, *rest = trace_key(bundle.trace)
-    return (length, symptom_of(bundle.mismatch) != INFINITE, *rest, bundle.contract.name, bundle.seed or 0)
+    return (*trace_key(bundle.trace), bundle.contract.name, bundle.seed or 0)
 
 
 class Report(Struct):
@@ -92,10 +91,25 @@ class Report(Struct):
         return len(set().union(*self.states.values()))
 
     def findings(self) -> dict[str, list[BestWitness]]:
-        """Return each identity with its variants, the best witness first."""
+        """Return each finding's id with its variants. The first is the best of those with the fewest needs.
+
+        A variant that a plainer one explains is given that one's identity and cause.
+        """
+        simplest = sorted(self.witnesses.values(), key=lambda best: witness_key(best.brief))
+        own = {best.brief.fingerprint.identity: best.brief.fingerprint for best in reversed(simplest)}
+        ids = finding_ids({identity: fingerprint.cause for identity, fingerprint in own.items()})
+
+        def order(best: BestWitness) -> tuple[object, ...]:
+            identity = best.brief.fingerprint.identity
+            return ids[identity] != identity, severity_of(best.brief).rank
+
         grouped: dict[str, list[BestWitness]] = {}
-        for best in sorted(self.witnesses.values(), key=lambda best: witness_key(best.brief)):
-            grouped.setdefault(best.brief.fingerprint.identity, []).append(best)
+        for best in sorted(simplest, key=order):
+            fingerprint = best.brief.fingerprint
+            if (identity := ids[fingerprint.identity]) != fingerprint.identity:
+                fingerprint = replace(fingerprint, identity=identity, cause=own[identity].cause)
+                best = replace(best, brief=replace(best.brief, fingerprint=fingerprint))
+            grouped.setdefault(identity, []).append(best)
         return grouped
 
     def merge(self, later: "Report") -> None:

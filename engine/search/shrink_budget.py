@@ -28,7 +28,7 @@ from ..shrink.pipeline import first_failure, shrink_and_identify
 from ..shrink.preshrink import isolated, shortcut
 from ..shrink.reproducer import OutOfTimeError, PairReproducer
 from .guidance import GuidanceSnapshot
-from .known_bugs import fitting_variants, known_variant_of, present_in, size_of
+from .known_bugs import finding_of_each, fitting_variants, known_variant_of, present_in, size_of
 from .report import BestWitness, Report, Tally, record
 
 # A block may shrink this many mismatches that no known variant fits.
@@ -76,6 +76,7 @@ class ShrinkBudget:
         self._stop = stop
         self._started = started
         self._known = dict(snapshot.known_variants)
+        self._finding_of = finding_of_each(self._known)
         self._firsts_left = FIRST_OF_SYMPTOM_SHRINKS
         self._unexplained_left = UNEXPLAINED_SHRINKS
         self._likely_repeats: list[_Case] = []
@@ -135,8 +136,10 @@ class ShrinkBudget:
     @property
     def _witnessed(self) -> bool:
         """Whether there is a witness that decides the verdict, which a bug on the user's list does not."""
-        listed = {known.identity for known in self._known.values() if known.listed}
-        return any(not known.declared and known.identity not in listed for known in self._known.values())
+        listed = {self._finding_of[variant] for variant, known in self._known.items() if known.listed}
+        return any(
+            not it.declared and self._finding_of[name] not in listed for name, it in self._known.items()
+        )
 
     def _overdue(self) -> bool:
         if not self._stop():
@@ -161,7 +164,7 @@ class ShrinkBudget:
         """Estimate the chance that no fitting finding is the cause. Each counts by its likeliest variant."""
         by_finding: dict[str, float] = {}
         for variant in sorted(case.fitting, key=self._odds):
-            by_finding.setdefault(self._known[variant].identity, self._odds(variant))
+            by_finding.setdefault(self._finding_of[variant], self._odds(variant))
         return prod(by_finding.values())
 
     def _worth_shrinking(self, hint: str, random: Random) -> bool:
@@ -186,27 +189,32 @@ class ShrinkBudget:
     def _shrink_and_learn(self, case: _Case) -> None:
         """Shrink a mismatch, and note for each of its hints whether it was right."""
         pair, tally = self._pair, self._report.tallies[case.contract.name]
-        began, known = pair.clock(), dict(self._known)
+        began, known = pair.clock(), set(self._known)
         pair.check_determinism(case.trial, case.contract)
         try:
-            variant, identity = self._shrink(case, tally)
+            variant = self._shrink(case, tally)
         except OutOfTimeError:
             if case.fitting:
                 tally.unshrunk += 1
             else:
                 tally.unexamined += 1
             return
-        for fitting in case.fitting if identity else ():
-            self._learn(fitting, surprised=known[fitting].identity != identity)
-        if identity and not case.fitting:
-            self._learn(case.symptom_hint, surprised=all(it.identity != identity for it in known.values()))
+        finding = self._finding_of.get(variant)
+        for fitting in case.fitting if finding else ():
+            self._learn(fitting, surprised=self._finding_of[fitting] != finding)
+        if finding and not case.fitting:
+            self._learn(case.symptom_hint, surprised=self._is_new(variant, known))
         if variant in known:
             if not case.fitting:
                 self._report.repeats[variant] += 1
             tally.repeat_cpu_seconds += pair.clock() - began
 
-    def _shrink(self, case: _Case, tally: Tally) -> tuple[str, str]:
-        """Return the variant and the identity of the mismatch, which are empty if it does not repeat."""
+    def _is_new(self, variant: str, known: set[str]) -> bool:
+        """Return whether a variant's finding has none of the variants that were known before it."""
+        return all(self._finding_of[other] != self._finding_of.get(variant) for other in known)
+
+    def _shrink(self, case: _Case, tally: Tally) -> str:
+        """Return the variant of the mismatch, or "" if it does not repeat."""
         reproducer = PairReproducer(self._pair, case.contract, overdue=self._overdue)
         first = case.mismatch is case.trial.mismatch
         # Shrinking cuts off what follows a first mismatch, and the bundle keeps the whole trace.
@@ -217,7 +225,7 @@ class ShrinkBudget:
                 self._keep_unconfirmed(case, case.trial, original)
             else:
                 tally.unshrunk += 1  # It is gone without the wrong reads before it, so they caused it.
-            return "", ""
+            return ""
         shape = repeated = ""
 
         def is_repeat(pruned: Trial) -> bool:
@@ -228,14 +236,13 @@ class ShrinkBudget:
 
         if not (found := shrink_and_identify(reproducer, trial, is_repeat)):
             tally.unshrunk += 1
-            return repeated, self._known[repeated].identity
-        trial, fingerprint = found
-        if shape:
-            identities = (known.identity for known in self._known.values())
-            self._learn(shape, surprised=fingerprint.identity not in identities)
-            self._report.shapes.setdefault(shape, fingerprint.variant)
+            return repeated
+        (trial, fingerprint), known = found, set(self._known)
         self._keep(case, trial, fingerprint, original)
-        return fingerprint.variant, fingerprint.identity
+        if shape:
+            self._learn(shape, surprised=self._is_new(fingerprint.variant, known))
+            self._report.shapes.setdefault(shape, fingerprint.variant)
+        return fingerprint.variant
 
     def _keep(self, case: _Case, trial: Trial, fingerprint: Fingerprint, original: Trace) -> None:
         """Confirm a witness and add it to the report, unless its variant has a better one."""
@@ -253,6 +260,7 @@ class ShrinkBudget:
             else:
                 record(report.witnesses, variant, best)
             self._known.setdefault(variant, known_variant_of(bundle, declared=bool(difference)))
+            self._finding_of = finding_of_each(self._known)
         else:
             self._keep_unconfirmed(case, trial, original)
 

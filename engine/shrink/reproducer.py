@@ -1,6 +1,7 @@
 """Runs the candidates of a shrink on a pair of systems, and tells which of them still fail."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 
 from ..errors import MachineryError
 from ..model.contract import Contract
@@ -88,6 +89,11 @@ class PairReproducer:
     def first_failing(self, traces: Iterable[Trace], accept: Accept) -> Trial | None:
         sound = (trace for trace in traces if language_named(trace.language).well_formed(trace))
         return next((trial for trace in sound if (trial := self.failing(trace, accept))), None)
+
+    def keeping_to(self, only: Callable[[Trial], bool]) -> "PairReproducer":
+        narrower = copy(self)
+        narrower._only = lambda trial: self._only(trial) and only(trial)
+        return narrower
 
     def simplified(self, trial: Trial, accept: Accept, passes: Sequence[Pass]) -> Trial:
         best, first = trial, trial.shown

@@ -97,10 +97,11 @@ class FailureCollector:
 
         It is classified again, since on a longer trace base may be right by luck.
         """
-        identity = found.fingerprint.identity
+        identity, proven = found.fingerprint.identity, self._bundle.fingerprint
         on_base = self._base.run(found.trace, self._contract, as_evidence=True)
         relation = self._relation(on_base, found.mismatch)
-        if relation is Relation.OTHER_BUG and identity == self._bundle.fingerprint.identity:
+        is_grouped = identity == proven.identity or proven.cause.explains(found.fingerprint.cause)
+        if relation is Relation.OTHER_BUG and is_grouped:
             relation = Relation.SAME_BUG
         if relation is Relation.SAME_BUG or not declared_as(found, self._head.differences):
             self.failures.setdefault((relation, identity), HeadFailure(relation, found))

@@ -17,10 +17,10 @@ def titles(faults, contracts, seeds):
 @pytest.mark.parametrize(
     ("fault", "title"),
     [
-        ("real-division", "Division gives a real instead of an integer"),
+        ("real-division", "0 / 1 gives 0.0 instead of 0"),
         ("inner-left-join", "LEFT JOIN loses rows"),
-        ("partial-insert", "A failed INSERT leaves the table changed"),
-        ("lost-upsert", "INSERT with ON CONFLICT leaves wrong rows in the table"),
+        ("partial-insert", "A failed INSERT leaves too many rows in the table"),
+        ("lost-upsert", "INSERT with ON CONFLICT DO UPDATE stores NULL instead of 0"),
     ],
 )
 def test_a_fault_that_shows_under_several_contracts_is_one_finding(fault, title):

@@ -1,4 +1,4 @@
-"""Witnesses of one bug in SQLite 3.41 that share no feature, and still get one identity."""
+"""Witnesses of one bug in SQLite 3.41 that look different, and still make one finding."""
 
 import pytest
 
@@ -46,15 +46,7 @@ def test_a_write_that_rereads_its_table_is_one_finding_whatever_its_subquery(fin
     absent = fingerprint(update(condition("not_exists", matches(literal(0)))))
     count = Node("count", "int", None, (literal(0),))
     none = fingerprint(update(condition("in_query", literal(0), matches(count))))
-    assert absent.identity == none.identity
+    assert absent.cause.cures == ("same table",)
+    assert absent.cause.explains(none.cause)
     assert absent.variant != none.variant
-    assert absent.title == "UPDATE with a subquery of its own table leaves wrong rows in the table"
-
-
-def test_a_number_of_the_wrong_type_is_one_finding_wherever_it_shows(fingerprint):
-    computed = build("definition", "b", build("type_real"), build("generated_virtual", literal(0)))
-    columns = [build("definition", "a"), computed]
-    ordered = select(column("b"), TABLE, build("order_by", build("ascending", column("a"))))
-    stored = build("update", "t", build("set", build("assign", "a", column("b"))))
-    one, other = (fingerprint(trace(columns, [(1,)], last)) for last in (ordered, stored))
-    assert one.identity == other.identity
+    assert absent.title == "UPDATE with NOT EXISTS and one table used twice stores NULL instead of 0"

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 from alembic import op
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from counterfarm.corpus.search_words import search_words
 from counterfarm.corpus.tables.base import Prose
@@ -125,6 +125,7 @@ def upgrade() -> None:
         "findings", sa.Column("severity", sa.String(32), server_default="wrong_result", nullable=False)
     )
     op.add_column("variants", sa.Column("state", sa.String(32), server_default="open", nullable=False))
+    op.add_column("identities", sa.Column("cause", JSONB))
     op.add_column("outbox", sa.Column("witness_id", sa.Text))
     op.create_foreign_key("outbox_witness_id_fkey", "outbox", "witnesses", ["witness_id"], ["id"])
     op.create_table(

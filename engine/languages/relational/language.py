@@ -27,10 +27,8 @@ from .group.identity import fingerprint_of
 from .rendering import readable
 from .semantics import SEMANTICS
 from .settings import RelationalSettings
-from .shrink import same_bug
-from .shrink.falsy_keys import has_falsy_key
 from .shrink.materialize import with_state_inserted
-from .shrink.normal_form import normal_form, pruned_form
+from .shrink.normal_form import has_slipped, normal_form, pruned_form
 from .shrink.passes import PASSES
 from .slots import RelationalSlots
 from .sql_features import shape_of
@@ -131,9 +129,6 @@ class Relational(Language):
     def shape(self, trial: Trial) -> str:
         return shape_of(trial.trace, trial.shown)
 
-    def rare_values(self, trace: Trace) -> set[str]:
-        return {"key:zero"} if has_falsy_key(trace) else set()
-
     def slots(self, witness: Trace, contract: Contract, samples: Sequence[Trace]) -> Slots:
         return RelationalSlots(samples, witness)
 
@@ -151,7 +146,7 @@ class Relational(Language):
         return trace.up_to(mismatch.index).with_node(mismatch.index, node.children[0])
 
     def has_slipped(self, before: Trial, after: Trial) -> bool:
-        return same_bug.has_slipped(before.plan, before.shown, after.plan, after.shown)
+        return has_slipped(before, after)
 
     def comparison(self, trace: Trace, step: Step) -> Comparison:
         return tolerances.comparison_of(trace, step.node)

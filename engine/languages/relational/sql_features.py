@@ -1,120 +1,86 @@
-"""The SQL features of a trace, such as "an outer join" or "GROUP BY", by which grouping tells bugs apart.
+"""The SQL features of a trace, such as an outer join or GROUP BY, by which grouping tells bugs apart.
 
 A feature is something that an engine implements with code of its own. Scalar operators are not features.
-The features' names appear in titles and are hashed into identities, so they must keep their spelling.
+Features go by the names of constructs and their families, which are hashed into identities.
 """
 
-from itertools import groupby
+from functools import cache
 
 from ...compare.symptoms import symptom_of
 from ...model.observation import Mismatch
 from ...model.trace import Trace
-from ...model.tree import Node
-from .grammar import CONSTRUCTS, with_role
+from .grammar import CONSTRUCTS
 from .grammar.construct import Role
 
-# The feature of each family of constructs. Several families may share one.
-# The rarer come first: a bug that needs a rare feature and a common one is most likely the rare one's.
+# The features that each family of constructs uses, the rarer families first.
 FEATURES = {
-    "trigger": "a trigger", "raise": "a trigger",
-    "foreign key": "a foreign key", "foreign key action": "a foreign key",
-    "alter table": "ALTER TABLE", "reopen": "reopening", "upkeep": "upkeep",
-    "upsert": "ON CONFLICT", "conflict clause": "a conflict clause",
-    "conflict rule": "a column's conflict clause", "numbering": "AUTOINCREMENT",
-    "update from": "UPDATE FROM", "insert from query": "INSERT from a query", "returning": "RETURNING",
-    "generated column": "a generated column", "expression index": "an expression index",
-    "partial index": "a partial index", "collation": "a collation", "row value": "a row value",
-    "window": "a window function", "recursion": "a recursive query", "bare column": "a bare column",
-    "nested rows": "nested rows", "flipped exists": "a flipped EXISTS", "cursor": "a cursor",
-    "grouping": "GROUP BY", "having": "HAVING", "set operation": "a compound query",
-    "nested join": "a join in parentheses", "outer join": "an outer join",
-    "exists": "a subquery", "in subquery": "a subquery", "scalar subquery": "a scalar subquery",
-    "offset": "OFFSET", "limit": "LIMIT", "distinct": "DISTINCT",
-    "index": "an index", "automatic index": "an index", "join": "a join", "using": "USING",
-    "derived table": "a derived table", "cte": "a derived table", "view": "a view",
-    "table option": "a table option", "parameter": "a parameter", "json iteration": "JSON iteration",
-    "ordering": "ORDER BY",
-}  # fmt: skip
-# These constructs are features of their own, apart from the rest of their family.
-_BY_CONSTRUCT = {
-    "right_join": "a right or full join",
-    "full_join": "a right or full join",
-    "create_unique_index": "a unique index",
-    "without_rowid": "WITHOUT ROWID",
-    "strict": "STRICT",
-    "vacuum": "VACUUM",
-    "reindex": "REINDEX",
-    "integrity_check": "the integrity check",
+    "trigger": ("trigger",),
+    "foreign key": ("foreign key",),
+    "alter table": ("alter table",),
+    "reopen": ("reopen",),
+    "upkeep": ("upkeep",),
+    "upsert": ("upsert",),
+    "conflict clause": ("conflict clause",),
+    "conflict rule": ("conflict clause",),
+    "numbering": ("numbering",),
+    "update from": ("join",),
+    "insert from query": ("insert from query",),
+    "returning": ("returning",),
+    "generated column": ("generated column",),
+    "expression index": ("expression index",),
+    "partial index": ("partial index",),
+    "collation": ("collation",),
+    "row value": ("row value",),
+    "window": ("window",),
+    "recursion": ("recursion", "derived table", "join"),
+    "bare column": ("aggregate",),
+    "nested rows": ("nested rows",),
+    "flipped exists": ("flipped exists", "subquery"),
+    "cursor": ("cursor", "ordering"),
+    "grouping": ("grouping", "aggregate"),
+    "having": ("having", "aggregate"),
+    "set operation": ("set operation",),
+    "nested join": ("derived table", "join"),
+    "outer join": ("join",),
+    "exists": ("subquery",),
+    "in subquery": ("subquery",),
+    "scalar subquery": ("subquery",),
+    "offset": ("offset",),
+    "limit": ("limit",),
+    "distinct": ("distinct",),
+    "distinct aggregate": ("distinct",),
+    "index": ("index",),
+    "automatic index": ("index",),
+    "join": ("join",),
+    "using": ("using", "join"),
+    "derived table": ("derived table",),
+    "cte": ("derived table",),
+    "view": ("derived table",),
+    "table option": ("table option", "index"),
+    "parameter": ("parameter",),
+    "json iteration": ("json iteration", "subquery"),
+    "ordering": ("ordering",),
 }
-# Each construct of these families has code of its own in an engine.
-_EACH_APART = ("set operation", "conflict clause", "upsert", "alter table")
-# These only accompany the other constructs of their feature.
-_INCIDENTAL = frozenset({"sorted_compound", "raise"})
-AGGREGATE, WHERE, SEVERAL_JOINS = "an aggregate", "WHERE", "several joins"
-# A feature on the left cannot be had without those on the right, or makes them beside the point.
-_IMPLIES = {
-    "a right or full join": ("an outer join", "a join"),
-    "an outer join": ("a join",),
-    "USING": ("a join",),
-    "a join in parentheses": ("a join", SEVERAL_JOINS),
-    "a recursive query": ("a join",),
-    "OFFSET": ("LIMIT", "ORDER BY"),
-    "a cursor": ("ORDER BY",),
-    "LIMIT": ("ORDER BY",),
-    "a scalar subquery": (AGGREGATE, "LIMIT", "ORDER BY"),
-    "a window function": ("ORDER BY",),
-    "GROUP BY": (AGGREGATE,),
-    "HAVING": (AGGREGATE, "GROUP BY"),
-    "a bare column": (AGGREGATE,),
-    "a compound query": ("a derived table",),
-    "a unique index": ("an index",),
-    "an expression index": ("an index",),
-    "a partial index": ("an index",),
-}
+_BY_ROLE = {Role.AGGREGATE: ("aggregate",), Role.WINDOW: ("window",)}
 
 
-def _ranked() -> list[str]:
-    """Return all features, rarest first. A construct's own feature comes just before its family's."""
-    names: list[str] = []
-    for family, feature in FEATURES.items():
-        names += (name for kind, name in _BY_CONSTRUCT.items() if CONSTRUCTS[kind].family == family)
-        names += [feature, SEVERAL_JOINS] if family == "join" else [feature]
-    return [*dict.fromkeys(names), AGGREGATE, WHERE]
-
-
-_ORDER = _ranked()
-
-
-def feature_of(node: Node) -> str:
-    """Return the feature that a node uses, or "" for none."""
-    if node.kind in with_role(Role.AGGREGATE):
-        return AGGREGATE
-    if node.kind in with_role(Role.WINDOW):
-        return FEATURES["window"]
-    return _BY_CONSTRUCT.get(node.kind) or FEATURES.get(CONSTRUCTS[node.kind].family, "")
+@cache
+def features_in(kind: str) -> frozenset[str]:
+    """Return the features that a construct uses. Most expressions and plain statements use none."""
+    construct = CONSTRUCTS[kind]
+    features = {*FEATURES.get(construct.family, ()), *_BY_ROLE.get(construct.role, ())}
+    if not features or kind == "distinct":
+        return frozenset(features)
+    # Shrinking would have put a simpler construct in its place, so it is this one that matters.
+    if construct.role in (Role.CLAUSE, Role.QUERY, Role.WRITE) and construct.simpler:
+        features.update([kind], *map(features_in, construct.simpler))
+    elif construct.picks and construct.role in _BY_ROLE and construct.family != "distinct aggregate":
+        features.add("min or max")
+    return frozenset(features)
 
 
 def features_of(trace: Trace) -> set[str]:
-    """Return every feature of the trace, with those that they imply."""
-    parts = list(trace.walk())
-    found = set(map(feature_of, parts)) - {""}
-    if any(part.kind == "from" and len(part.children) > 2 for part in parts):
-        found.add(SEVERAL_JOINS)
-    # Only beside an outer join does WHERE differ from ON.
-    outer = any(CONSTRUCTS[part.kind].family == "outer join" for part in parts)
-    if outer and any(part.kind == "select" and part.child("where") for part in parts):
-        found.add(WHERE)
-    return found | _implied(found)
-
-
-def _implied(features: set[str]) -> set[str]:
-    return {implied for feature in features for implied in _IMPLIES.get(feature, ())}
-
-
-def main_features(trace: Trace) -> list[str]:
-    """Return the trace's features that no other implies, rarest first."""
-    features = features_of(trace)
-    return sorted(features - _implied(features), key=_ORDER.index)
+    return set().union(*(features_in(node.kind) for node in trace.walk()))
 
 
 def shape_of(trace: Trace, mismatch: Mismatch) -> str:
@@ -123,37 +89,6 @@ def shape_of(trace: Trace, mismatch: Mismatch) -> str:
     It is "" for a trace without features, since only values then tell bugs apart.
     """
     parts = list(trace.walk())
-    uses = sorted(CONSTRUCTS[it.kind].family if it.type else it.kind for it in parts if feature_of(it))
+    uses = sorted(CONSTRUCTS[it.kind].family if it.type else it.kind for it in parts if features_in(it.kind))
     filters = ["where" for part in parts if part.kind == "where"]
-    return " ".join([symptom_of(mismatch), *uses, *filters, *verbs_of(trace)[-1:]]) if uses else ""
-
-
-def verb_of(statement: Node) -> str:
-    """Return a statement's kind without its conflict clause: "insert" for `INSERT OR IGNORE`."""
-    return statement.kind.partition("_or_")[0]
-
-
-def verbs_of(trace: Trace) -> list[str]:
-    """Return the verbs of the operations in order, with each run of one verb listed once.
-
-    With a live query, only the watch and the last operation, which it followed wrongly, count.
-    """
-    watches = [node for node in trace.operations if node.binds]
-    if watches:
-        last = trace.operations[-1]
-        return [verb_of(watches[-1])] if last.binds else [verb_of(watches[-1]), verb_of(last)]
-    return [verb for verb, _ in groupby(map(verb_of, trace.operations))]
-
-
-def has_transaction(trace: Trace) -> bool:
-    return any(node.kind in ("begin", "savepoint") for node in trace.operations)
-
-
-def _exact_form(kind: str) -> str:
-    family = CONSTRUCTS[kind].family
-    return kind.rpartition("_or_")[2] if family in _EACH_APART else family
-
-
-def exact_forms(trace: Trace, feature: str) -> list[str]:
-    """Return what a feature stands for in this trace: which aggregate, set operation or subquery."""
-    return sorted({_exact_form(it.kind) for it in trace.walk() if feature_of(it) == feature} - _INCIDENTAL)
+    return " ".join([symptom_of(mismatch), *uses, *filters, trace.nodes[-1].kind]) if uses else ""

@@ -10,7 +10,7 @@ from sync_helpers import ID, A, hunted, insert, last_answer, live, replayed, sel
 from counterfarm.adapters.registry.systems import resolve
 from counterfarm.engine.errors import InputError
 from counterfarm.engine.languages.relational.grammar.builders import build, condition
-from counterfarm.engine.languages.relational.group.copies import with_copies_to_join
+from counterfarm.engine.languages.relational.shrink.rewrites import REWRITES
 from counterfarm.engine.loading.catalog import find_contract
 from counterfarm.engine.model.observation import Outcome, Verdict
 from counterfarm.engine.model.tree import Node, literal
@@ -148,9 +148,9 @@ def test_a_self_join_over_copies_reads_no_table_twice_and_gives_the_same_rows():
     join = build("left_join", y, build("on", condition("equal", left, right)))
     query = build("select", build("columns", left, right), build("from", x, join))
     trace = live(insert((1, 2), (2, 5)), watch(query), update(2, 1))
-    copies = with_copies_to_join(trace)
+    copies = REWRITES["same table"](trace)
     read = {part.value for part in copies.walk() if part.kind == "table"}
-    assert read == {"t_1", "t_2"}
+    assert read == {"t", "t2"}
     with opened("sqlite") as system:
         assert last_answer(system, copies).rows == last_answer(system, trace).rows == [[2, 2], [1, 1]]
-    assert with_copies_to_join(copies) is None
+    assert REWRITES["same table"](copies) == copies

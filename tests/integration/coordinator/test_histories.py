@@ -28,6 +28,7 @@ from counterfarm.dashboards.access import Access
 from counterfarm.dashboards.app import create_app
 from counterfarm.engine.compare.severity import Severity
 from counterfarm.engine.model.bundle import RECIPE, short_hash
+from counterfarm.engine.model.cause import Cause
 from counterfarm.engine.model.observation import Kind
 from counterfarm.hunting.known import Novelty, read_known
 
@@ -273,3 +274,39 @@ def test_what_a_farm_says_after_two_real_releases_is_true(farm, cli, configure, 
     configure(database_url=farm_url)
     first = farm.rows(select(Alert).order_by(Alert.id))[0]
     assert cli("replay", first.witness_id, "--json", status=1).json["target"] == "turso@0.6.1"
+
+
+def caused(name, *needs, version="1.0"):
+    found = bug(name, version=version)
+    return replace(found, fingerprint=replace(found.fingerprint, cause=Cause("wrong data", needs)))
+
+
+def test_a_witness_joins_the_finding_whose_cause_explains_it(farm):
+    plain, elaborate = caused("plain", "join"), caused("elaborate", "join", "limit")
+    farm.night("1.0", plain, **NOTIFY)
+    farm.night("1.0", plain, elaborate, caused("unrelated", "limit", "window"), **NOTIFY)
+    assert home(farm, "elaborate").id == home(farm, "plain").id != home(farm, "unrelated").id
+    assert [kind for kind, _ in alerts(farm)] == ["new", "new", "variants"]
+
+
+def test_a_plainer_witness_joins_a_finding_of_its_own_run(farm):
+    run = farm.start(targets=["turso@1.0"], seeds="0..1000")
+    job = farm.searching()
+    farm.commit(job, searched(job, caused("elaborate", "join", "limit"), seeds=1))
+    farm.finish(run, caused("elaborate", "join", "limit"), caused("plain", "join"))
+    assert home(farm, "plain").id == home(farm, "elaborate").id == short_hash("elaborate")
+
+
+def test_a_plainer_witness_of_a_later_run_is_news_and_is_proposed_for_a_merge(farm):
+    plain, elaborate = caused("plain", "join"), caused("elaborate", "join", "limit")
+    farm.night("1.0", elaborate)
+    farm.night("1.0", elaborate, plain)
+    proposed = farm.do(lambda session: merge_proposals(session, find(session, home(farm, "plain").id)))
+    assert [each.id for each in proposed] == [home(farm, "elaborate").id]
+
+
+def test_a_rejected_finding_explains_no_witness(farm):
+    farm.night("1.0", caused("plain", "join"))
+    farm.do(triage.mark, home(farm, "plain").id, FindingState.REJECTED, reason="intended")
+    farm.night("1.0", caused("plain", "join"), caused("elaborate", "join", "limit"))
+    assert home(farm, "elaborate").state == "open"

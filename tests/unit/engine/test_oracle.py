@@ -4,7 +4,7 @@ import pytest
 
 from counterfarm.engine.checkers.differential import CHECKER
 from counterfarm.engine.compare.answers import compare
-from counterfarm.engine.compare.symptoms import INFINITE, symptom_of
+from counterfarm.engine.compare.symptoms import pattern_of, symptom_of
 from counterfarm.engine.loading.catalog import find_contract
 from counterfarm.engine.model.comparison import Comparison, Tolerance
 from counterfarm.engine.model.observation import Kind, Mismatch, Observation, Outcome, verdict_of
@@ -110,6 +110,7 @@ def test_finding_nothing_in_spoiled_work_is_inconclusive_and_a_witness_outranks_
     assert verdict_of(True, doubt(tally)) == "witnessed"
 
 
-def test_an_infinity_is_a_symptom_as_a_wrong_value_and_not_in_an_extra_row():
-    assert symptom_of(Mismatch(Kind.VALUE_DRIFT, 0, 0, "", rows([None]), rows([inf]))) == INFINITE
-    assert symptom_of(Mismatch(Kind.UNEXPECTED_ROWS, 0, 0, "", rows(), rows([inf]))) != INFINITE
+def test_a_wrong_infinity_and_a_wrong_nan_are_one_symptom_with_two_patterns():
+    one, other = (Mismatch(Kind.VALUE_DRIFT, 0, 0, "", rows([None]), rows([it])) for it in (inf, inf - inf))
+    assert symptom_of(one) == symptom_of(other)
+    assert pattern_of(one) != pattern_of(other)

@@ -128,7 +128,7 @@ WRITES = [
     option("returning", "returning", "RETURNING {all}", least=1),
     write("begin", "transaction", "BEGIN"),
     write("commit", "transaction", "COMMIT"),
-    write("rollback", "transaction", "ROLLBACK"),
+    write("rollback", "transaction", "ROLLBACK", simpler=("commit",)),
     write("savepoint", "savepoint", "SAVEPOINT {v}"),
     write("release", "savepoint", "RELEASE {v}"),
     write("rollback_to", "savepoint", "ROLLBACK TO {v}"),

@@ -1,1 +1,1 @@
-"""Says which bug a relational witness in normal form shows. `rules.py` is the place to start reading."""
+"""Says which bug a relational witness in normal form shows. `identity.py` is the place to start reading."""

@@ -1,34 +1,98 @@
-"""Makes a witness's fingerprint. Its identity hashes the blame, and its variant also its exact form."""
+"""Makes a witness's fingerprint. Its identity hashes its cause, and its variant also its exact form."""
 
-from ....compare.symptoms import symptom_of
+from collections.abc import Iterator
+
+from ....compare.symptoms import cause_in_message, is_wrong_data, pattern_of, symptom_of
 from ....model.bundle import RECIPE, Fingerprint, short_hash
-from ....model.tree import SCALARS, Node, value_of
+from ....model.cause import Cause
+from ....model.observation import Kind
+from ....model.tree import SCALARS, value_of, walk
 from ....model.trial import Trial
 from ....model.value_classes import value_classes
 from ....plugins.reproducer import Reproducer
 from ..grammar import BASIC_CONSTRUCTS, CONSTRUCTS
 from ..grammar.construct import Role
-from ..shrink.single_expression import only_expression
+from ..semantics import semantics_of
+from ..shrink.operators import constants_of, routine_of, takes_text, unusual_traits
+from ..shrink.rewrites import OF_VALUES, REWRITES, cures
+from ..shrink.single_expression import is_scalar, only_expression
 from ..shrink.trees import find
-from ..sql_features import feature_of
-from .blame import Cause
-from .rules import blame_of
+from ..sql_features import FEATURES, features_in, features_of
 from .titles import title_of
 
 # These make no variant: the values on which shrinking ends, and the constructs that nearly every trace has.
 _ORDINARY = {"integer", "integer:zero", "boolean"} | (BASIC_CONSTRUCTS - SCALARS - {"where"})
-_STRUCTURAL = (Cause.FEATURES, Cause.REREADING, Cause.SELF_JOIN)
+_KEYS = ("key", "composite key", "unique")
+# Beside a feature or a failure, these mostly just provoke it, and other witnesses of its bug do without them.
+_CHANCE = {"update", "delete", "several joins", "null", "negative"}
+_STATEMENTS = ("transaction", "savepoint", "alter table", "upkeep", "upsert")
+
+
+def _circumstances(trial: Trial) -> Iterator[str]:
+    """Yield what else than features a witness needs, such as an UPDATE, a key or a second join."""
+    trace = trial.trace
+    # Elsewhere every table has a key and every column a type.
+    declares_freely = semantics_of(trace).dynamically_typed and not semantics_of(trace).live
+    for node in trace.walk():
+        family = CONSTRUCTS[node.kind].family
+        if family in _STATEMENTS:
+            yield node.kind
+        if node.kind in ("set", "delete"):
+            yield family
+        elif declares_freely and family in (*_KEYS, "column type"):
+            yield "index" if family in _KEYS else family
+        elif node.kind in ("columns", "distinct") and len(node.children) > 1:
+            yield "several outputs"
+        elif node.kind == "from" and len(node.children) > 2:
+            yield "several joins"
+    if trace.nodes.count(trace.nodes[-1]) > 1 and trace.nodes[-1].kind == "select":
+        yield "repeated query"
+    if any(answer.error for answer in trial.expected[: trial.shown.step]):
+        yield "failed statement"
+
+
+def _needs(trial: Trial, cured_by: tuple[str, ...]) -> set[str]:
+    """Return the keys of all that a minimal witness of wrong data holds, less what it may hold by chance."""
+    trace, asked = trial.trace, trial.plan.steps[trial.shown.step].node
+    features, operators = features_of(trace), [node.kind for node in walk(asked) if is_scalar(node)]
+    traits = unusual_traits(constants_of(trace), any(map(takes_text, operators)))
+    needs = features | set(_circumstances(trial))
+    if features or "failed statement" in needs:
+        traits -= _CHANCE
+    if features and not semantics_of(trace).live:
+        needs -= _CHANCE
+    if (features and not only_expression(trace)) or not OF_VALUES.keys().isdisjoint(cured_by):
+        return needs | (traits - _CHANCE)
+    # An operator that is wrong on one sort of value says nothing of another sort, so the two make one key.
+    routines = set(map(routine_of, operators)) or ({"truth"} if asked.child("where") else set())
+    return needs | {"operators: " + " ".join(sorted(routines | traits))}
+
+
+def cause_of(reproducer: Reproducer, trial: Trial) -> Cause:
+    """Return what a trial in normal form needs, and which rewrites cure it."""
+    trace, mismatch = trial.trace, trial.shown
+    if mismatch.kind is Kind.HANG:  # There was no time to shrink it, so it holds much that it does not need.
+        families = {CONSTRUCTS[node.kind].family for node in walk(trace.nodes[mismatch.index])}
+        return Cause(mismatch.kind, (next((it for it in FEATURES if it in families), "no feature"),))
+    results = {
+        key: cures(reproducer, trial, key) for key in sorted(REWRITES) if REWRITES[key](trace) != trace
+    }
+    cured_by, survives = (tuple(key for key in results if results[key] is it) for it in (True, False))
+    # A crash without a message is often wrong data that has reached a pointer, so it counts as that.
+    message = "" if is_wrong_data(mismatch) else cause_in_message(mismatch)
+    needs = features_of(trace) if message else _needs(trial, cured_by)
+    return Cause(message or "wrong data", tuple(sorted(needs)), cured_by, survives)
 
 
 def _is_incidental(name: str) -> bool:
-    """Return whether a construct or value class says nothing where features are to blame.
+    """Return whether a construct or value class says nothing beside features.
 
     Any function would then do in another's place, and so would any value but NULL.
     """
     if name not in CONSTRUCTS:
         return name != "null"
     results = {signature.result for signature in CONSTRUCTS[name].signatures}
-    return CONSTRUCTS[name].role is Role.SCALAR and bool(results - {"bool"}) and not feature_of(Node(name))
+    return CONSTRUCTS[name].role is Role.SCALAR and bool(results - {"bool"}) and not features_in(name)
 
 
 def fingerprint_of(reproducer: Reproducer, trial: Trial) -> Fingerprint:
@@ -37,10 +101,14 @@ def fingerprint_of(reproducer: Reproducer, trial: Trial) -> Fingerprint:
     constructs = {node.kind for node in trace.walk()} - SCALARS
     classes = {name for node in find(trace.nodes, *SCALARS) for name in value_classes(value_of(node))}
     essentials = (*sorted(constructs), *sorted(classes))
-    blame = blame_of(reproducer, trial)
-    form = [name for name in essentials if name not in _ORDINARY]
-    if blame.cause in _STRUCTURAL and not only_expression(trace):
-        form = [name for name in form if not _is_incidental(name)]
-    identity = short_hash([engine, blame])
-    variant = short_hash([engine, blame, form, symptom_of(trial.shown)])
-    return Fingerprint(RECIPE, identity, variant, title_of(trial, blame), essentials)
+    cause = cause_of(reproducer, trial)
+    form: list[object] = [name for name in essentials if name not in _ORDINARY]
+    if only_expression(trace):
+        form.append(pattern_of(trial.shown))
+    elif features_of(trace):
+        form = [name for name in form if not _is_incidental(str(name))]
+    # What a witness survives depends on what else it happens to hold, so that is left out.
+    identity = short_hash([engine, cause.symptom, cause.needs, cause.cures])
+    variant = short_hash([identity, form, symptom_of(trial.shown)])
+    title = title_of(trial, {*_circumstances(trial), *cause.cures})
+    return Fingerprint(RECIPE, identity, variant, title, essentials, cause)

@@ -18,7 +18,7 @@ from ..grammar.builders import build, condition
 from ..grammar.construct import Role
 from ..semantics import semantics_of
 from ..soundness import outputs_of
-from ..sql_features import feature_of, features_of, has_transaction
+from ..sql_features import features_in, features_of
 from . import trees
 from .materialize import column_type, with_inner_table_stored, with_join_derived, with_state_inserted
 from .positions import at_each_node, everywhere, positions, swapped, with_last
@@ -29,6 +29,14 @@ _LIKELY_KEYS = (0, 1, 2)
 _NEW_VALUE = 7
 _NEW_KEYS = range(21, 25)
 _ONE_COLUMN_TABLE = trees.create_table("t", build("definition", "a", build("type_integer")))
+
+
+def _has_feature(node: Node) -> bool:
+    return any(features_in(part.kind) for part in walk(node))
+
+
+def _has_transaction(trace: Trace) -> bool:
+    return any(node.kind in ("begin", "savepoint") for node in trace.operations)
 
 
 def _constant(number: int, type: str) -> Node:
@@ -101,7 +109,7 @@ def _with_plain_write(trace: Trace) -> Iterator[Trace]:
     reaches_other_tables = bool(trees.find(trace.nodes, "create_trigger", "references"))
     for index, node in enumerate(trace.operations, len(trace.schema)):
         if node.kind.startswith(("insert", "update", "delete")):
-            elaborate = has_transaction(trace) or any(map(feature_of, walk(node)))
+            elaborate = _has_transaction(trace) or _has_feature(node)
             for table in tables_of(trace):
                 if reaches_other_tables or (elaborate and table.value == node.value):
                     plainer = (trace.with_node(index, write) for write in _plain_writes(table))
@@ -160,7 +168,7 @@ def _as_null(output: Node) -> Node:
 def _with_empty_subquery(trace: Trace) -> Iterator[Trace]:
     """Offer `SELECT NULL WHERE FALSE` for a subquery, whose features may only have served to empty it."""
     for position in positions(trace, "select"):
-        if position.path and any(map(feature_of, walk(position.node))):
+        if position.path and _has_feature(position.node):
             nulls = build("columns", *map(_as_null, outputs_of(position.node)))
             yield position.replaced(build("select", nulls, build("where", literal(False))))
 
@@ -169,7 +177,7 @@ def alternatives(reproducer: Reproducer, trial: Trial) -> Iterator[Trace]:
     """Yield the alternatives to a trial's trace. One without features or a transaction needs none."""
     trace = trial.trace
     if not features_of(trace):
-        yield from _with_plain_write(trace) if has_transaction(trace) else ()
+        yield from _with_plain_write(trace) if _has_transaction(trace) else ()
         return
     yield from with_state_inserted(trial.plan, trial.expected)
     yield from _with_update_for_replace(trace)

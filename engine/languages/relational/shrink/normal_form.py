@@ -2,6 +2,7 @@
 
 `pruned_form` first takes away what the failure does not need. `normal_form` then looks for one expression
 that is wrong by itself. If there is none, it runs every pass and tries to do without each remaining feature.
+If a rewrite cures the result but not the trace that it came from, shrinking has slipped to another bug.
 """
 
 from ....compare import symptoms
@@ -10,13 +11,15 @@ from ....model.observation import Kind, Mismatch
 from ....model.trace import Trace
 from ....model.trial import Trial
 from ....plugins.reproducer import Accept, Reproducer
-from ..sql_features import feature_of, features_of
+from ..sql_features import features_in, features_of
 from .alternative_traces import alternatives
-from .falsy_keys import without_new_falsy_key
 from .passes import FEATURE_REMOVING, PASSES, PRUNING
+from .rewrites import REWRITES, cures
 from .single_expression import (
     isolated_expression,
     only_expression,
+    plainer_operands,
+    underlying_operators,
     with_folded_constants,
     with_folded_operand,
 )
@@ -41,14 +44,15 @@ def _as_one_expression(reproducer: Reproducer, trial: Trial) -> Trial | None:
         if folded is None:
             break
         best = reproducer.simplified(folded, accept, PASSES)
-    return best
+    plain = pattern and reproducer.first_failing(plainer_operands(best.trace), accept)
+    return reproducer.simplified(plain, accept, PASSES) if plain else best
 
 
 def _is_plainer(trace: Trace, other: Trace) -> bool:
     """Return whether a trace has no new feature, and fewer features, uses of them or operations."""
 
     def size(trace: Trace) -> tuple[int, int]:
-        return sum(1 for part in trace.walk() if feature_of(part)), len(trace.operations)
+        return sum(1 for part in trace.walk() if features_in(part.kind)), len(trace.operations)
 
     ours, theirs = features_of(trace), features_of(other)
     return ours < theirs or (ours == theirs and size(trace) < size(other))
@@ -58,7 +62,7 @@ def _with_fewer_features(reproducer: Reproducer, trial: Trial, accept: Accept) -
     """Return the first alternative that shrinks to a plainer trace. Any other may show an unrelated bug."""
     trace = trial.trace
     tried, shrinks = {trace}, 0
-    for alternative in without_new_falsy_key(trace, alternatives(reproducer, trial)):
+    for alternative in alternatives(reproducer, trial):
         if alternative not in tried and (found := reproducer.first_failing([alternative], accept)):
             found = reproducer.simplified(found, accept, FEATURE_REMOVING)
             if _is_plainer(found.trace, trace):
@@ -84,9 +88,16 @@ def pruned_form(reproducer: Reproducer, trial: Trial) -> Trial:
     return reproducer.simplified(trial, symptoms.same_symptom(trial.shown), PRUNING)
 
 
-def normal_form(reproducer: Reproducer, trial: Trial) -> Trial:
-    """Return the normal form of a trial that is in pruned form."""
-    if not is_wrong_data(trial.shown) or symptoms.symptom_of(trial.shown) == symptoms.INFINITE:
+def has_slipped(before: Trial, after: Trial) -> bool:
+    """Return whether the harm has changed, as from lost rows to extra ones, though no feature has gone."""
+    if before.shown.kind is after.shown.kind:
+        return False
+    features = features_of(before.trace)
+    return bool(features) and features == features_of(after.trace)
+
+
+def _simplest(reproducer: Reproducer, trial: Trial) -> Trial:
+    if not is_wrong_data(trial.shown):
         accept = symptoms.same_symptom(trial.shown)
         trial = reproducer.simplified(trial, accept, PASSES)
         # A crash that leaves no message is known by its features alone.
@@ -108,3 +119,21 @@ def normal_form(reproducer: Reproducer, trial: Trial) -> Trial:
             return trial
         trial = fewer
     return expression
+
+
+def normal_form(reproducer: Reproducer, trial: Trial) -> Trial:
+    """Return the normal form of a trial that is in pruned form."""
+    best = _simplest(reproducer, trial)
+    new_cures = [
+        it for it in REWRITES if cures(reproducer, best, it) and cures(reproducer, trial, it) is False
+    ]
+    if new_cures:
+        careful = reproducer.keeping_to(
+            lambda found: not any(cures(reproducer, found, it) for it in new_cures)
+        )
+        best = _simplest(careful, trial)
+    # Only now are the witness's values known to matter.
+    if is_wrong_data(best.shown) and not _shows_who_receives(reproducer, best):
+        beneath = reproducer.first_failing(underlying_operators(best.trace), is_wrong_data)
+        best = (beneath and _as_one_expression(reproducer, beneath)) or best
+    return best

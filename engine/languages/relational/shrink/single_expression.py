@@ -1,7 +1,7 @@
 """Looks for one expression that is wrong by itself, wherever in the witness it stood."""
 
-from collections.abc import Iterator
-from itertools import islice, product
+from collections.abc import Iterable, Iterator
+from itertools import islice, permutations, product
 
 from msgspec.structs import replace
 
@@ -12,8 +12,10 @@ from ....model.trial import Trial
 from ....plugins.reproducer import Reproducer
 from ..generate.queries.expressions import has_column
 from ..grammar import with_role
+from ..grammar.builders import condition
 from ..grammar.construct import Role
 from ..semantics import semantics_of
+from .operators import COMPARING, constants_of, conversion_of, unusual_traits
 from .positions import swapped, with_last
 from .trees import children_of, find, qualified, select, substituted
 
@@ -88,6 +90,43 @@ def isolated_expression(reproducer: Reproducer, trial: Trial) -> Trial | None:
         if alone and not alone.shown.probe and alone.plan.steps[alone.shown.step].node.kind == "select":
             return alone
     return None
+
+
+def _asked_in_turn(trace: Trace, expressions: Iterable[Node]) -> Iterator[Trace]:
+    """Offer a query of each constant expression, from a table if there is one, as a sync rule needs."""
+    table = trace.schema[0].value if trace.schema else None
+    inserts = [node for node in trace.operations if node.kind == "insert" and node.value == table][:1]
+    queries = [select(it, table if inserts else None) for it in islice(expressions, 2 * MOST_SUBSTITUTIONS)]
+    if queries and not semantics_of(trace).live:
+        yield replace(trace, operations=(*inserts, *queries))
+
+
+def plainer_operands(trace: Trace) -> Iterator[Trace]:
+    """Offer the only operator on 0, 1 and 2. Shrinking changes one value at a time, and may miss these."""
+    expression = only_expression(trace)
+    if expression and semantics_of(trace).dynamically_typed and unusual_traits(constants_of(trace)):
+        rows = product(map(literal, (0, 1, 2)), repeat=len(expression.children))
+        yield from _asked_in_turn(trace, map(expression.with_children, rows))
+
+
+def underlying_operators(trace: Trace) -> Iterator[Trace]:
+    """Offer the conversions and comparisons that the trace makes without saying so, on its unusual values.
+
+    If `<` is wrong on two texts, then so are their ORDER BY and their max(), and `<` is the better witness.
+    """
+    expression, any_type = only_expression(trace), semantics_of(trace).dynamically_typed
+    if expression and any_type:
+        yield from _asked_in_turn(
+            trace, filter(None, (conversion_of(expression, it) for it in expression.children))
+        )
+    if any(part.kind in COMPARING for part in ([expression] if expression else trace.walk())):
+        values = [value for value in constants_of(trace) if value.kind != "boolean"]
+        pairs = [
+            it
+            for it in permutations(values, 2)
+            if unusual_traits(it) and (any_type or it[0].kind == it[1].kind)
+        ]
+        yield from _asked_in_turn(trace, (condition(kind, *it) for it in pairs for kind in ("less", "equal")))
 
 
 def with_folded_constants(reproducer: Reproducer, trace: Trace) -> Trace:

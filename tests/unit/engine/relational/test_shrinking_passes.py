@@ -196,12 +196,6 @@ def test_an_operand_of_another_type_is_hoisted_only_under_sqlites_typing():
     assert offered("hoist_operands", query, semantics="portable") == []
 
 
-def test_a_key_becomes_zero_only_where_no_javascript_would_take_it_for_none():
-    row, zero = insert("t", "a", [5]), "INSERT INTO t (a) VALUES (0)"
-    assert zero in offered("plainer_constants", row)
-    assert zero not in offered("plainer_constants", row, semantics="live")
-
-
 def test_a_view_that_is_joined_to_itself_flattens_to_two_aliases():
     query = select(["y.c1"], build("from", VIEW_X, build("cross_join", VIEW_Y)))
     flat = next(BY_NAME["inline_views"](trace(build("create_view", "v1", LABELLED), query)))

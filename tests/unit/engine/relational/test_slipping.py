@@ -26,6 +26,18 @@ def test_a_join_is_not_given_a_constant_condition():
     assert "is" in kinds(witness.trace.nodes[-1])
 
 
+def test_a_row_is_not_given_a_key_that_has_a_bug_of_its_own():
+    def fault(query, rows):
+        if {"where", "greater", "column"} <= kinds(query):
+            return []
+        return [row for row in rows if row[0] != 0] if "column" in kinds(query) else rows
+
+    query = select(["id"], FROM_T, clause("where", truth("greater", "id", -3)))
+    original = trace(table("t", "id"), insert("t", ["id"], [5]), query, semantics="live")
+    with faulty_pair(returns=fault) as pair:
+        assert "greater" in kinds(minimize(pair, original, QUERIES).trace.nodes[-1])
+
+
 def test_a_wrong_total_does_not_become_the_missing_row_of_an_empty_table():
     def fault(query, rows):
         if "sum" not in kinds(query):

@@ -7,7 +7,7 @@ from .....model.tree import Node, put, rewrite
 from ...grammar import CONSTRUCTS, with_role
 from ...grammar.builders import build
 from ...grammar.construct import Role
-from ...sql_features import feature_of
+from ...sql_features import features_in
 from ..positions import at_each_node, positions, swapped
 from ..trees import children_of, find, with_child, without_kinds
 
@@ -42,7 +42,7 @@ def drop_clauses(trace: Trace) -> Iterator[Trace]:
 def drop_features(trace: Trace) -> Iterator[Trace]:
     """Offer the trace without each optional clause that is a feature, such as RETURNING but not WHERE."""
     optional = (position for position in positions(trace) if CONSTRUCTS[position.node.kind].optional)
-    return (position.replaced(None) for position in optional if feature_of(position.node))
+    return (position.replaced(None) for position in optional if features_in(position.node.kind))
 
 
 def _without_output(node: Node, at: int) -> Node:

@@ -11,7 +11,6 @@ from .....model.tree import SCALARS, Node, literal, value_of
 from .....model.values import Value
 from ...generate.queries.expressions import CONSTANT_TYPES
 from ...semantics import semantics_of
-from ..falsy_keys import without_new_falsy_key
 from ..positions import everywhere, positions
 
 # A text of any other type, such as a date or a path, has a grammar.
@@ -98,7 +97,11 @@ def _respelled(trace: Trace, texts: list[Node], characters: Iterable[str]) -> It
     return (with_character(old, new) for old in characters for new in ("", "a"))
 
 
-def _with_plainer_constants(trace: Trace) -> Iterator[Trace]:
+def plainer_constants(trace: Trace) -> Iterator[Trace]:
+    """Offer a plainer value for each constant: `-17` becomes `0`, and `'Hello'` becomes `'a'`.
+
+    A value first changes wherever it stands, so that a condition still matches its row, then in one place.
+    """
     any_type = semantics_of(trace).dynamically_typed
     constants = list(positions(trace, *SCALARS))
     for old in dict.fromkeys(position.node for position in constants):
@@ -113,11 +116,3 @@ def _with_plainer_constants(trace: Trace) -> Iterator[Trace]:
     for position in constants:
         for value in _plainer(position.node, any_type):
             yield position.replaced(literal(value, position.node.type))
-
-
-def plainer_constants(trace: Trace) -> Iterator[Trace]:
-    """Offer a plainer value for each constant: `-17` becomes `0`, and `'Hello'` becomes `'a'`.
-
-    A value first changes wherever it stands, so that a condition still matches its row, then in one place.
-    """
-    return without_new_falsy_key(trace, _with_plainer_constants(trace))
