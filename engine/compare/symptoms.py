@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..model.comparison import Comparison
 from ..model.observation import ErrorClass, Kind, Mismatch, Observation, Outcome
@@ -100,13 +100,22 @@ def _sort_of(value: Any) -> str:
     return "value"
 
 
-def pattern_of(mismatch: Mismatch) -> tuple[str, str, bool] | None:
-    """Return, for a differing value, if each side is NULL, NaN or infinite, and if the types agree."""
+class Pattern(NamedTuple):
+    """How a value is wrong. Each side is "None", "nan", "inf" or an ordinary "value"."""
+
+    expected: str
+    actual: str
+    same_type: bool
+    equal: bool  # As 1 and 1.0 are.
+
+
+def pattern_of(mismatch: Mismatch) -> Pattern | None:
+    """Return how a differing value is wrong, or None if the answers differ in more than values."""
     cell = differing_cell(mismatch)
     if cell is None:
         return None
     expected, actual = (type_name(int(value) if isinstance(value, bool) else value) for value in cell)
-    return (_sort_of(cell[0]), _sort_of(cell[1]), expected == actual)
+    return Pattern(_sort_of(cell[0]), _sort_of(cell[1]), expected == actual, cell[0] == cell[1])
 
 
 def wrong_types(mismatch: Mismatch) -> set[tuple[str, str]]:

@@ -17,7 +17,7 @@ def titles(faults, contracts, seeds):
 @pytest.mark.parametrize(
     ("fault", "title"),
     [
-        ("real-division", "0 / 1 gives 0.0 instead of 0"),
+        ("real-division", "1 / 2 gives 0.5 instead of 0"),
         ("inner-left-join", "LEFT JOIN loses rows"),
         ("partial-insert", "A failed INSERT leaves too many rows in the table"),
         ("lost-upsert", "INSERT with ON CONFLICT DO UPDATE stores NULL instead of 0"),

@@ -65,7 +65,8 @@ def _needs(trial: Trial, cured_by: tuple[str, ...]) -> set[str]:
         return needs | (traits - _CHANCE)
     # An operator that is wrong on one sort of value says nothing of another sort, so the two make one key.
     routines = set(map(routine_of, operators)) or ({"truth"} if asked.child("where") else set())
-    return needs | {"operators: " + " ".join(sorted(routines | traits))}
+    needs.update(["operators: " + " ".join(sorted(routines | traits))] if routines | traits else [])
+    return needs if features else needs | {"no feature"}
 
 
 def cause_of(reproducer: Reproducer, trial: Trial) -> Cause:

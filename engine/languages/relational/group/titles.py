@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from ....compare.symptoms import differing_cell
-from ....model.observation import Kind, Mismatch
+from ....model.observation import Kind, Mismatch, Observation
 from ....model.tree import SCALARS, Node, literal, value_of, walk
 from ....model.trial import Trial
 from ....model.value_classes import type_name, value_classes
@@ -150,6 +150,12 @@ def _history(trial: Trial) -> list[str]:
     ]
 
 
+def _earlier_answers(trial: Trial) -> list[Observation]:
+    """Return what the target answered when it was asked the failing query before."""
+    *earlier, last = trial.plan.steps[: trial.shown.step + 1]
+    return [answer for step, answer in zip(earlier, trial.actual, strict=False) if step.node == last.node]
+
+
 def _subject(trial: Trial, own_names: list[str], conditions: set[str]) -> str:
     """Return what goes wrong: the live query, the write, or the rarest feature of the query."""
     mismatch, last = trial.shown, trial.trace.nodes[trial.shown.index]
@@ -183,6 +189,8 @@ def title_of(trial: Trial, conditions: set[str]) -> str:
     # Shrinking has left only the operators that the bug needs.
     names += (_name(it) for it in walk(asked if asked.binds else last) if is_scalar(it))
     others = (name for name in names if not any(told.endswith(name) for told in (subject, *history)))
+    if "repeated query" in conditions and mismatch.actual in _earlier_answers(trial):
+        return f"A repeated query is stale{_listed('after', history)}"
     title = f"{subject}{_listed('with', others)}{_listed('after', history)} {_effect(mismatch, value)}"
     # A function's name keeps its small letters.
     return title if re.match(r"\w+\(", title) else title[0].upper() + title[1:]

@@ -89,7 +89,13 @@ def pruned_form(reproducer: Reproducer, trial: Trial) -> Trial:
 
 
 def has_slipped(before: Trial, after: Trial) -> bool:
-    """Return whether the harm has changed, as from lost rows to extra ones, though no feature has gone."""
+    """Return whether the harm has changed, as from lost rows to extra ones, though no feature has gone.
+
+    A wrong value must never become one that is only of the wrong type, which would look milder.
+    """
+    was, now = (symptoms.pattern_of(it.shown) for it in (before, after))
+    if now and now.equal and not (was and was.equal):
+        return True
     if before.shown.kind is after.shown.kind:
         return False
     features = features_of(before.trace)

@@ -68,7 +68,7 @@ CASES = [
     (
         mistakes("insert", "insert_or_fail"),
         trace(UNIQUE, insert("t", "a", [1], [1])),
-        ("failed statement", "index", "operators: "),
+        ("failed statement", "index", "no feature"),
         (),
         "A failed INSERT with UNIQUE leaves too many rows in the table",
     ),
@@ -103,14 +103,20 @@ CASES = [
     (
         mistakes("less", "greater"),
         trace(select([truth("less", -1, 0)])),
-        ("operators: comparison negative",),
+        (
+            "no feature",
+            "operators: comparison negative",
+        ),
         (),
         "< misses a negative integer",
     ),
     (
         mistakes("abs", "plus"),
         trace(select([call("abs", -1)])),
-        ("operators: abs negative",),
+        (
+            "no feature",
+            "operators: abs negative",
+        ),
         (),
         "abs(-1) gives -1 instead of 1",
     ),
@@ -138,7 +144,7 @@ CASES = [
     (
         skips(lambda statement: statement.kind == "delete"),
         trace(T, ROWS, build("delete", "t")),
-        ("delete", "operators: "),
+        ("delete", "no feature"),
         (),
         "DELETE leaves too many rows in the table",
     ),
@@ -167,7 +173,10 @@ def test_a_rewrite_keeps_the_right_answer(key):
 def test_an_operator_that_is_wrong_on_any_value_is_shown_on_a_plain_one():
     with faulty_pair(**mistakes("negate", "plus")) as pair:
         found = minimize(pair, trace(select([call("negate", -1.5)])), QUERIES).fingerprint
-    assert found.cause.needs == ("operators: sign",)
+    assert found.cause.needs == (
+        "no feature",
+        "operators: sign",
+    )
 
 
 def test_a_wrong_comparison_is_shown_in_place_of_what_is_built_on_it():
@@ -179,4 +188,7 @@ def test_a_wrong_comparison_is_shown_in_place_of_what_is_built_on_it():
     query = select(["a"], FROM_T, build("order_by", clause("ascending", "a")))
     with faulty_pair(returns=misjudges_accents) as pair:
         found = minimize(pair, trace(T, insert("t", "a", ["é"], ["z"]), query), QUERIES).fingerprint
-    assert found.cause.needs == ("operators: comparison text text:non-ascii",)
+    assert found.cause.needs == (
+        "no feature",
+        "operators: comparison text text:non-ascii",
+    )
