@@ -63,6 +63,8 @@ def _needs(trial: Trial, cured_by: tuple[str, ...]) -> set[str]:
         needs -= _CHANCE
     if (features and not only_expression(trace)) or not OF_VALUES.keys().isdisjoint(cured_by):
         return needs | (traits - _CHANCE)
+    if "repeated query" in needs:  # It was right the first time, and so are its operators.
+        return needs
     # An operator that is wrong on one sort of value says nothing of another sort, so the two make one key.
     routines = set(map(routine_of, operators)) or ({"truth"} if asked.child("where") else set())
     needs.update(["operators: " + " ".join(sorted(routines | traits))] if routines | traits else [])
