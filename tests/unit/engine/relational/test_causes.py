@@ -1,11 +1,16 @@
 """The cause and the title of a minimal witness, for faults that the test plants in SQLite."""
 
+import re
+from random import Random
+
 import pytest
 from faulty import faulty_pair, kinds
 from msgspec.structs import replace
 from short_sql import FROM_T, call, clause, insert, join, select, source, table, trace, truth, update, watch
 
 from counterfarm.engine.languages.relational.grammar.builders import build
+from counterfarm.engine.languages.relational.group.titles import title_of
+from counterfarm.engine.languages.relational.language import LANGUAGE
 from counterfarm.engine.languages.relational.shrink.rewrites import REWRITES
 from counterfarm.engine.languages.relational.shrink.trees import find
 from counterfarm.engine.loading.catalog import find_contract
@@ -192,3 +197,24 @@ def test_a_wrong_comparison_is_shown_in_place_of_what_is_built_on_it():
         "no feature",
         "operators: comparison text text:non-ascii",
     )
+
+
+@pytest.mark.parametrize(
+    "value", [[1, "a"], {"a": None}, True, float("nan"), float("-inf"), "\ud800\n", b"\0"]
+)
+def test_a_title_shows_any_value_that_an_engine_may_return_on_one_line(value):
+    with faulty_pair(returns=lambda query, rows: [(value,)]) as pair:
+        trial = pair.run(trace(select([call("abs", 7)])), QUERIES)
+    assert re.fullmatch(r"abs\(7\) gives .+ instead of 7", title_of(trial, set()))
+
+
+@pytest.mark.parametrize("name", ["queries", "schema", "live-queries"])
+def test_the_last_statement_of_any_generated_trace_gets_a_cause_and_a_title(name):
+    contract = find_contract(name)
+    with faulty_pair(refuses=lambda statement: statement is last) as pair:
+        for seed in range(3):
+            whole = LANGUAGE.generate(contract, pair.options_for(contract), Random(seed))
+            for end in range(len(whole.schema), len(whole.nodes), 9):
+                last = whole.nodes[end]
+                if (trial := pair.run(whole.up_to(end), contract)).mismatch:
+                    assert identify(pair, trial, contract)[1].title.endswith("fails with: not implemented")
