@@ -1,8 +1,6 @@
 """The `counterfarm findings` commands, which list, show and triage the farm's findings."""
 
-import getpass
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +22,7 @@ from ...engine.wording import counted
 from ...reports.text.display import printable, show_votes, telling_steps
 from ...reports.text.terminal import show_bundle
 from ...reports.text.transcript import as_text, witness_lines
+from ..support.author import current_author
 from ..support.corpus_arguments import ContractFilter, TargetFilter
 from ..support.output import JsonOption, attributes, out, print_json, print_result, print_wide, table
 from .findings_file import file_findings
@@ -88,12 +87,6 @@ def _details(session: Session, finding: Finding) -> dict[str, Any]:
     }
 
 
-def _author() -> str:
-    with suppress(OSError, KeyError):  # A container's user may have no name.
-        return getpass.getuser()
-    return ""
-
-
 def _table(findings: Sequence[Finding]) -> Table:
     shown = ["id", "state", "severity", "target", "title"]
     if any(finding.assignee for finding in findings):
@@ -113,7 +106,7 @@ def _standing(finding: Finding) -> str:
 
 def _decide(names: Sequence[str], decision: Decision) -> list[Finding]:
     with open_farm() as session:
-        return decide(session, names, decision, author=_author())
+        return decide(session, names, decision, author=current_author())
 
 
 def _label(names: Sequence[str], label: labels.Label, value: str | None, as_json: bool) -> None:
@@ -249,7 +242,7 @@ def merge(
 ) -> None:
     """Make the others part of the first finding. Their ids go on leading to it."""
     with open_farm() as session:
-        finding = triage.merge(session, name, others, author=_author())
+        finding = triage.merge(session, name, others, author=current_author())
     print_result(
         as_json, _summary(finding), f"{finding.id} now has {counted(finding.variant_count, 'variant')}."
     )
@@ -265,7 +258,7 @@ def split(
 ) -> None:
     """Move variants to a finding of their own."""
     with open_farm() as session:
-        finding = triage.split(session, name, variants, author=_author())
+        finding = triage.split(session, name, variants, author=current_author())
     print_result(as_json, _summary(finding), f"Moved them to {finding.id}: {printable(finding.title)}")
 
 

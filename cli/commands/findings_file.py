@@ -8,6 +8,7 @@ from msgspec import to_builtins
 
 from ...corpus.database import open_farm
 from ...reports.text.display import printable
+from ..support.author import current_author
 from ..support.output import JsonOption, print_result
 from ..support.status import Status
 
@@ -27,10 +28,9 @@ def file_findings(
     """
     from ...coordinator.leases.workers import coordinator_is_up
     from ...coordinator.trackers.issues import IssueState, issue_status, request_issue
-    from .findings import _author
 
     with open_farm() as session:
-        statuses = [request_issue(session, name, author=_author()) for name in names]
+        statuses = [request_issue(session, name, author=current_author()) for name in names]
         is_served = coordinator_is_up(session)
     deadline = time.monotonic() + (wait if is_served else 0)
     while time.monotonic() < deadline and any(
