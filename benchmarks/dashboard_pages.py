@@ -40,6 +40,8 @@ CAMPAIGNS = {"sql": ["turso", "duckdb"], "sync": ["powersync", "zero"], "referen
 FINDING = "c4ca4238a0b9"  # The first that the SQL makes.
 PAGES = [
     "/",
+    "/news",
+    "/findings?introduced=true",
     "/findings",
     "/findings?page={last_page}",
     "/findings?q=wrong+e",

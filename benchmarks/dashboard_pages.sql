@@ -70,5 +70,9 @@ INSERT INTO version_results (finding_id, version, verdict)
 SELECT id, first_version, 'witnessed' FROM findings
 UNION ALL SELECT id, '0.' || n, 'no_witness' FROM findings, generate_series(1, 3) AS n;
 
+INSERT INTO origins (finding_id, target_id, version, base, verdict, stage)
+SELECT findings.id, run_targets.id, version, '0.3', CASE WHEN findings.id < '4' THEN 'no_witness' ELSE 'witnessed' END, 'told'
+FROM findings JOIN run_targets ON (run_id, run_targets.engine) = (first_run_id, findings.engine);
+
 INSERT INTO outbox (destination, kind, subject, campaign, finding_id, sent_at)
 SELECT 'unused', 'new', id, 'sql', id, first_seen_at FROM findings;

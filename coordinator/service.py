@@ -37,6 +37,8 @@ _REPORT_IN = text("""
     RETURNING EXISTS (SELECT FROM runs WHERE state = 'running')
         OR EXISTS (SELECT FROM leases WHERE state IN ('waiting', 'held'))
         OR EXISTS (SELECT FROM campaigns WHERE next_run_at <= now())
+        OR EXISTS (SELECT FROM origins WHERE stage <> 'told')
+        OR EXISTS (SELECT FROM outbox WHERE outdated_evidence IS NOT NULL)
 """)
 
 
@@ -113,7 +115,7 @@ class Coordinator:
         self._publish(messages)
 
     def _report_in(self) -> bool:
-        """Record that the coordinator is alive, and say whether a run or a lease is unfinished or due."""
+        """Record that the coordinator is alive, and say whether any work is unfinished or due."""
         self._note("the broker", self._broker.trouble())
         signs = {"version": VERSION, "broker_answers": not self._troubles["the broker"]}
         with self._step() as session:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from ..engine.model.bundle import short_hash
 from .findings import note_history, variants_of
+from .origins import inherit_origin
 from .tables import Action, Finding, FindingState, Identity, Variant
 from .versions import in_order
 
@@ -44,6 +45,7 @@ def finding_for(session: Session, source: Finding, variants: Sequence[Variant]) 
     )
     session.add(part)
     session.flush()
+    inherit_origin(session, source, part)
     return part
 
 

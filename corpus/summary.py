@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from ..engine.model.bundle import Bundle
 from ..engine.model.observation import Verdict
 from .findings import best_of, set_best_witness, variants_of
+from .origins import derive_origin
 from .search_words import search_words
 from .tables import Finding, FindingState, Variant
 from .versions import derive_results, is_named
@@ -68,6 +69,7 @@ def summarize(session: Session, finding: Finding) -> None:
     for variant in counted:
         variant.pending = False  # A split may have left it nothing to be compared with.
     results = derive_results(session, finding, counted)
+    derive_origin(session, finding, counted)
     places = {result.version: place for place, result in enumerate(results)}
 
     def latest(versions: list[str]) -> str:

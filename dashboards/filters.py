@@ -17,7 +17,7 @@ from ..reports.text.display import printable, reference_is_odd, show_observation
 from . import visible
 
 _TONES = {
-    "bad": ("witnessed", "open", "new", "regressed", "overdue", "failed", "down", "data"),
+    "bad": ("witnessed", "open", "new", "introduced", "regressed", "overdue", "failed", "down", "data"),
     "good": ("no_witness", "fixed", "healthy", "ok"),
     "warn": ("inconclusive", "flaky", "wrong_result", "crash"),
     "info": ("running", "accepted", "preparing", "replaying", "searching"),

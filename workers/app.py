@@ -17,6 +17,7 @@ from ..corpus.database import Database
 from ..corpus.tables import LeaseKind
 from ..engine.errors import InputError, MachineryError
 from .checkout import BuildError
+from .commit_bisection import bisect_commits
 from .heartbeat import LeaseHeartbeat, LeaseLostError
 from .open_pairs import OpenPairs
 from .preparing import prepare
@@ -35,6 +36,7 @@ WORK: dict[LeaseKind, Callable[[LeaseJob, OpenPairs, LeaseHeartbeat], LeaseResul
     LeaseKind.LIVE: watch_seed,
     LeaseKind.VOTES: vote_and_check_previous,
     LeaseKind.BISECT: bisect_findings,
+    LeaseKind.BISECT_COMMITS: bisect_commits,
 }
 
 

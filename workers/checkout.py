@@ -5,8 +5,8 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..coordinator.campaigns.variables import expand, value_of
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 PREPARE_SECONDS = 3600
 UNUSED_SECONDS = 2 * 86400
+SUBJECT_LENGTH = 100
 _PREPARED = ".git/counterfarm-prepared"
 _WANTED = "refs/counterfarm/wanted"
 # What it takes to find programs and download packages. The rest of a worker's environment may hold secrets.
@@ -70,33 +71,72 @@ def _fetch(mirror: Path, source: Source, revision: str) -> str:
     return commit
 
 
-def check_out(source: Source, commit: str) -> tuple[Path, str]:
-    """Return the prepared folder and its commit. If `commit` is "", the source's ref is looked up anew."""
+@contextmanager
+def _checkouts() -> Iterator[Path]:
+    """Give the folder of all checkouts, and word what goes wrong in it."""
     root = settings().home / "checkouts"
-    mirror = root / f"{short_hash(source.repository)}.git"
     try:
-        if not commit:
-            with locked(mirror):
-                commit = _fetch(mirror, source, source.ref)
-        tree = root / f"{commit[:12]}-{short_hash([source.repository, source.prepare, source.variables])}"
-        with locked(tree):
-            if not (tree / _PREPARED).exists():
-                _remove_unused(root)
-                _prepare(source, mirror, tree, commit)
-            (tree / _PREPARED).touch()
+        yield root
     except ProgramError as error:
         raise BuildError(str(error)) from error
     except OSError as error:
         raise InputError(f"cannot keep a checkout in {root}: {error.strerror}.") from error
+
+
+@contextmanager
+def _mirror(source: Source, *commits: str) -> Iterator[Path]:
+    """Lock the repository's mirror, which has at least these commits."""
+    with _checkouts() as root:
+        mirror = root / f"{short_hash(source.repository)}.git"
+        with locked(mirror):
+            for commit in commits:
+                if not (mirror.exists() and _commit_named(mirror, commit)):
+                    _fetch(mirror, source, commit)
+            yield mirror
+
+
+def commit_of(source: Source, revision: str) -> str:
+    """Return the commit that a branch, a tag or a commit's first digits name now."""
+    with _mirror(source) as mirror:
+        return _fetch(mirror, source, revision)
+
+
+def commits_between(source: Source, older: str, newer: str) -> list[str]:
+    """Return `newer` and its first parents, as far back as `older` lacks them. The oldest comes first."""
+    with _mirror(source, older, newer) as mirror:
+        return git(mirror, "rev-list", "--first-parent", "--reverse", newer, f"^{older}").split()
+
+
+def parents_of(source: Source, commit: str) -> list[str]:
+    with _mirror(source, commit) as mirror:
+        return git(mirror, "rev-parse", f"{commit}^@").split()
+
+
+def subject_of(source: Source, commit: str) -> str:
+    with _mirror(source, commit) as mirror:
+        subject = git(mirror, "rev-list", "--max-count=1", "--no-commit-header", "--format=%s", commit)
+    return subject[:SUBJECT_LENGTH]
+
+
+def check_out(source: Source, commit: str) -> tuple[Path, str]:
+    """Return the prepared folder and its commit. If `commit` is "", the source's ref is looked up anew."""
+    commit = commit or commit_of(source, source.ref)
+    with _checkouts() as root:
+        tree = root / f"{commit[:12]}-{short_hash([source.repository, source.prepare, source.variables])}"
+        with locked(tree):
+            if not (tree / _PREPARED).exists():
+                _remove_unused(root)
+                _prepare(source, tree, commit)
+            (tree / _PREPARED).touch()
     return tree, commit
 
 
-def _prepare(source: Source, mirror: Path, tree: Path, commit: str) -> None:
+def _prepare(source: Source, tree: Path, commit: str) -> None:
     environment = build_environment(source)
     shutil.rmtree(tree, ignore_errors=True)
-    with locked(mirror):
-        if not (mirror.exists() and _commit_named(mirror, commit)):
-            _fetch(mirror, source, commit)
+    with _mirror(source, commit) as mirror:
+        # An alert's replay line needs the commit even after its branch has been rewritten.
+        git(mirror, "update-ref", f"refs/counterfarm/built/{commit}", commit)
         git(mirror, "clone", "--quiet", "--no-checkout", mirror, tree)
     git(tree, "checkout", "--quiet", "--detach", commit)
     if source.prepare:

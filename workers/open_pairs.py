@@ -5,13 +5,15 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..adapters.registry.systems import resolve
 from ..coordinator.campaigns.variables import expand
 from ..coordinator.leases.jobs import LeaseJob
+from ..corpus.plan import Source
+from ..engine.model.system import Difference
 from ..engine.run.pair import SystemPair
 from ..hunting.sides import is_published, open_pair
 from .checkout import build_environment, check_out
@@ -50,6 +52,36 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
         yield
     finally:
         set_exactly(before)
+
+
+def _variables(source: Source, home: Path) -> dict[str, str]:
+    given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    paths = [str(home / path) for path in given]
+    if source.repository:
+        own = {name: value for name, value in os.environ.items() if name.startswith("COUNTERFARM_")}
+        variables, paths = own | build_environment(source), [str(Path.cwd()), *paths]
+    else:
+        variables, paths = dict(os.environ), [*paths, str(home)]
+    return variables | {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+@contextmanager
+def opened_here(
+    source: Source,
+    home: Path,
+    reference: str,
+    target: str,
+    *,
+    slot: int = 0,
+    intended: tuple[Difference, ...],
+) -> Iterator[SystemPair]:
+    """Open a campaign's pair in the present folder. `home` is the folder that this process began in."""
+    # Installs get the worker's own environment. A child is given what stands when it is first opened.
+    specs = [resolve(spec) if is_published(spec) else spec for spec in map(expand, (reference, target))]
+    with ExitStack() as stack:
+        with _environment(_variables(source, home)):
+            pair = stack.enter_context(open_pair(*specs, slot=slot, intended=intended))
+        yield pair
 
 
 class OpenPairs:
@@ -94,25 +126,11 @@ class OpenPairs:
         self._open[key] = opened_pair
         return opened_pair
 
-    @contextmanager
-    def opened(self, job: LeaseJob, reference: str, target: str, slot: int) -> Iterator[SystemPair]:
+    def opened(
+        self, job: LeaseJob, reference: str, target: str, slot: int
+    ) -> AbstractContextManager[SystemPair]:
         """Open a pair in the job's environment, for the length of the block."""
-        # Installs get the worker's own environment. A child is given what stands when it is first opened.
-        specs = [resolve(spec) if is_published(spec) else spec for spec in map(expand, (reference, target))]
-        with ExitStack() as stack:
-            with _environment(self._variables(job)):
-                pair = stack.enter_context(open_pair(*specs, slot=slot, intended=job.differences))
-            yield pair
-
-    def _variables(self, job: LeaseJob) -> dict[str, str]:
-        given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-        paths = [str(self._home / path) for path in given]
-        if job.source.repository:
-            own = {name: value for name, value in os.environ.items() if name.startswith("COUNTERFARM_")}
-            variables, paths = own | build_environment(job.source), [str(Path.cwd()), *paths]
-        else:
-            variables, paths = dict(os.environ), [*paths, str(self._home)]
-        return variables | {"PYTHONPATH": os.pathsep.join(paths)}
+        return opened_here(job.source, self._home, reference, target, slot=slot, intended=job.differences)
 
     def _close(self, key: object) -> None:
         try:

@@ -12,6 +12,7 @@ from ..engine.loading.catalog import find_contract
 from ..engine.model.contract import Contract
 from ..engine.model.system import SystemInfo
 from ..hunting.sides import fitting, is_published
+from .bases import pin_base
 from .checkout import commit_in, earlier_builds
 from .heartbeat import LeaseHeartbeat
 from .open_pairs import OpenPairs
@@ -57,7 +58,7 @@ def prepare(job: LeaseJob, pairs: OpenPairs, heartbeat: LeaseHeartbeat) -> Prepa
     info = pair.target.info
     published = is_published(expand(job.target))
     version, ancestors = (info.version, []) if published else _own_version(job, info)
-    return PrepareResult(
+    prepared = PrepareResult(
         target=_pinned(job.target, info),
         reference=_pinned(job.reference, pair.reference.info),
         label=info.spec if published else job.label + (f" at {version}" if job.commit else ""),
@@ -68,3 +69,5 @@ def prepare(job: LeaseJob, pairs: OpenPairs, heartbeat: LeaseHeartbeat) -> Prepa
         ancestors=ancestors,
         contracts=fitting(pair, contracts),
     )
+    prepared.base = pin_base(job, prepared)
+    return prepared

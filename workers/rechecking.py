@@ -23,18 +23,22 @@ from .open_pairs import OpenPairs
 REPEATS = 10
 
 
+def witness_sides(bundle: Bundle, reference: str, target: str) -> tuple[str, str]:
+    """Return a campaign's two specs, with the witness's own options and its own published reference."""
+    usual = expand(target)
+    wanted = with_options_of(usual, bundle.target.spec)
+    recorded = bundle.reference.spec
+    return recorded if is_published(recorded) else reference, target if wanted == usual else wanted
+
+
 @contextmanager
 def _pair_for(job: LeaseJob, pairs: OpenPairs, bundle: Bundle) -> Iterator[SystemPair]:
     """Open the job's version with the witness's own options and reference, unless the job's pair has them."""
-    reference = bundle.reference.spec if is_published(bundle.reference.spec) else job.reference
-    usual = expand(job.target)
-    target = with_options_of(usual, bundle.target.spec)
-    if (reference, target) == (job.reference, usual):
+    sides = witness_sides(bundle, job.reference, job.target)
+    if sides == (job.reference, job.target):
         yield pairs.for_job(job).pair
     else:
-        with pairs.opened(
-            job, reference, job.target if target == usual else target, pairs.spare_slot
-        ) as pair:
+        with pairs.opened(job, *sides, pairs.spare_slot) as pair:
             yield pair
 
 
@@ -47,7 +51,8 @@ def _each_witness(job: LeaseJob, pairs: OpenPairs, heartbeat: LeaseHeartbeat) ->
         yield key, bundle
 
 
-def _recheck(pair: SystemPair, bundle: Bundle, *, identify: bool) -> Recheck:
+def recheck(pair: SystemPair, bundle: Bundle, *, identify: bool = False) -> Recheck:
+    """Replay a witness. With `identify`, one that fails gets the fingerprint of today's recipe."""
     seen = replay_repeatedly(pair, bundle.trace, bundle.contract, REPEATS)
     if seen.mismatch is None:
         return Recheck(seen.verdict, seen.reason, declined=declines_failing_step(bundle, seen))
@@ -67,7 +72,7 @@ def recheck_variants(job: LeaseJob, pairs: OpenPairs, heartbeat: LeaseHeartbeat)
         identify = bundle.fingerprint.recipe != RECIPE and not job.version
         try:
             with _pair_for(job, pairs, bundle) as pair:
-                replayed.variants[key] = _recheck(pair, bundle, identify=identify)
+                replayed.variants[key] = recheck(pair, bundle, identify=identify)
         except (InputError, MachineryError) as error:
             replayed.variants[key] = Recheck(Verdict.INCONCLUSIVE, job.shown(error))
     return replayed

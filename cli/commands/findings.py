@@ -13,6 +13,7 @@ from ...corpus import labels, triage
 from ...corpus.bulk_triage import Decision, decide
 from ...corpus.database import open_farm
 from ...corpus.findings import find, whole_history, witness_bundle
+from ...corpus.origins import INTRODUCED, origin_of
 from ...corpus.proposals import merge_proposals
 from ...corpus.tables import NOT_MERGED, Finding, FindingOrder, FindingState
 from ...corpus.versions import in_order
@@ -70,6 +71,7 @@ def _summary(finding: Finding) -> dict[str, Any]:
 
 def _details(session: Session, finding: Finding) -> dict[str, Any]:
     return _summary(finding) | {
+        "origin": origin_of(session, finding),
         "variants": [
             attributes(it, "id", "title", "sightings", "state", "failing_version")
             | {"witness": it.witness_id}
@@ -126,6 +128,9 @@ def list_findings(
             "--assignee", metavar="NAME", help=f"Only this assignee, or {labels.NOBODY}; may repeat."
         ),
     ] = None,
+    introduced: Annotated[
+        bool, typer.Option("--introduced", help="Only those that pass on their base.")
+    ] = False,
     order: Annotated[
         FindingOrder | None,
         typer.Option(
@@ -149,11 +154,13 @@ def list_findings(
         query = query.where(Finding.state.in_(states))
     if severities:
         query = query.where(Finding.severity.in_(severities))
+    if introduced:
+        query = query.where(INTRODUCED)
     with open_farm() as session:
         if assignees:
             query = query.where(labels.assigned_to(session, assignees))
         findings = session.scalars(query).all()
-    filtered = targets or contracts or states or severities or assignees
+    filtered = targets or contracts or states or severities or assignees or introduced
     listing = _table(findings) if findings else "No findings match." if filtered else "No findings yet."
     print_result(as_json, {"findings": [_summary(finding) for finding in findings]}, listing)
 
@@ -175,6 +182,8 @@ def show(name: Id, as_json: JsonOption = False) -> None:
     state = f"It is {finding.state}, and was seen {counted(finding.sightings, 'time')}. {decision}"
     for line in (state, _standing(finding), *show_votes([Vote(**vote) for vote in document["votes"]])):
         out.print(printable(line))
+    if origin := document["origin"]:
+        out.print(printable(origin.text))
     for event in document["history"]:
         event["at"] = f"{event['at'].astimezone():%Y-%m-%d %H:%M}"
     for part in ("variants", "versions", "history"):

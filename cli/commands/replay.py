@@ -1,14 +1,17 @@
 """Defines `counterfarm replay`, `minimize` and `verify`, the commands that take one trace."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ...engine.compare.symptoms import same_symptom
+from ...engine.errors import InputError
 from ...engine.loading.bundle_file import AlteredError
 from ...engine.model.observation import Verdict
 from ...engine.model.trace import Trace
+from ...engine.run.pair import SystemPair
 from ...engine.run.replay import Replay
 from ...engine.wording import counted
 from ...hunting.sides import DEFAULT_REFERENCE, open_pair
@@ -54,9 +57,15 @@ def _extent(subject: Subject, trace: Trace) -> str:
     return f"this one trace of {counted(len(trace.operations), 'operation')}"
 
 
-def _run(subject: Subject, *, quiet: bool, with_votes: bool = False) -> tuple[Replay, dict[str, Any]]:
+def _run(
+    subject: Subject,
+    *,
+    quiet: bool,
+    with_votes: bool = False,
+    systems: AbstractContextManager[SystemPair] | None = None,
+) -> tuple[Replay, dict[str, Any]]:
     """Replay the subject, and return the result with its JSON. Unless `quiet`, print it too."""
-    with open_pair(subject.reference, subject.target) as pair:
+    with systems or open_pair(subject.reference, subject.target) as pair:
         decision = replay_subject(pair, subject)
     trace, result = decision.trace, decision.replay
     reference, target = pair.source_of_expected(subject.contract), pair.target.info
@@ -97,11 +106,35 @@ def replay(
     votes: Annotated[
         bool, typer.Option("--votes", help="Ask the other engines too. It installs those that are missing.")
     ] = False,
+    run: Annotated[
+        int | None,
+        typer.Option(
+            metavar="NUMBER",
+            min=1,
+            max=2**53,
+            help="Build the commit that this run of the farm tested, and use its systems.",
+        ),
+    ] = None,
+    commit: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="With --run: build this commit of its repository instead."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a bundle or an SQL script on both systems, and compare every answer."""
-    subject = _subject(file, reference, target, quiet=as_json)
-    result, document = _run(subject, quiet=as_json, with_votes=votes)
+    if run is None and commit:
+        raise InputError("--commit needs --run, whose campaign says how to build it.")
+    if run is None:
+        subject, systems = _subject(file, reference, target, quiet=as_json), None
+    elif target or reference:
+        raise InputError("--run chooses both systems, so it takes no --target or --reference.")
+    else:
+        from ..support.run_systems import pair_of_run  # The farm's libraries are slow to import.
+
+        bundle = load_bundle(file)
+        subject = subject_of(bundle, bundle.reference.spec, bundle.target.spec)
+        systems = pair_of_run(run, bundle, commit)
+    result, document = _run(subject, quiet=as_json, with_votes=votes, systems=systems)
     if as_json:
         print_json(document)
     leave(result.verdict)

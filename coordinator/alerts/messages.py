@@ -2,30 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
 from ...corpus.findings import find, witness_bundle
+from ...corpus.origins import FindingOrigin, OriginState, origin_of, show_culprit
 from ...corpus.plan import AlertKind
-from ...corpus.tables import Alert, Finding
+from ...corpus.tables import Alert, Culprit, Finding
 from ...corpus.versions import in_order
 from ...engine.errors import InputError
-from ...engine.model.bundle import Bundle, Vote
+from ...engine.model.bundle import Bundle
 from ...engine.model.observation import Verdict
+from ...engine.wording import counted
 from ...reports.text.display import (
     consequence,
     printable,
-    replay_command,
     show_observation,
-    show_votes,
     shrinkage,
     side_names,
 )
 from ...reports.text.transcript import as_text, witness_lines
 from ...toolbox.settings import settings
+from .evidence import releases_of, replay_line, votes_of
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -40,7 +43,9 @@ USUAL_LENGTH = 2000
 TITLE_MARKUP_LENGTH = 32
 
 _HEADINGS = {
+    AlertKind.INTRODUCED: "Introduced finding",
     AlertKind.NEW: "New finding",
+    AlertKind.FOLLOW_UP: "More on finding",
     AlertKind.REGRESSED: "Regression",
     AlertKind.FIXED: "Fixed",
     AlertKind.MISSED: "Missed run",
@@ -63,6 +68,32 @@ class Message(NamedTuple):
     title: str
     body: str
     wordings: tuple[str, ...] = ()
+
+
+class _Item(NamedTuple):
+    """An alert about a finding."""
+
+    alert: Alert
+    finding: Finding
+    origin: FindingOrigin | None
+
+    @property
+    def is_first_news(self) -> bool:
+        return self.alert.kind in (AlertKind.NEW, AlertKind.INTRODUCED)
+
+    @property
+    def culprit(self) -> Culprit | None:
+        """The commit under which a message lists it."""
+        tells_origin = self.is_first_news or self.alert.kind is AlertKind.FOLLOW_UP
+        return self.origin.culprit if self.origin and tells_origin else None
+
+    @property
+    def urgency(self) -> tuple[int, int]:
+        """Its sort key: what broke comes first and fixes come last, and within each the gravest."""
+        introduced = self.is_first_news and self.origin and self.origin.state is OriginState.INTRODUCED
+        broke = introduced or self.alert.kind is AlertKind.REGRESSED
+        later = {AlertKind.FOLLOW_UP: 2, AlertKind.FIXED: 3}
+        return 0 if broke else later.get(self.alert.kind, 1), self.finding.severity.rank
 
 
 def inert(text: str) -> str:
@@ -91,11 +122,6 @@ def _previous_version(finding: Finding, version: str) -> str:
     return f"{inert(previous.version)} {'fails too' if previous.verdict is Verdict.WITNESSED else 'passes'}"
 
 
-def _votes(finding: Finding) -> str:
-    votes = [Vote(vote.system, vote.sides_with) for vote in finding.votes]
-    return " ".join(map(inert, show_votes(votes))) or "no votes"
-
-
 def _witness(bundle: Bundle, with_steps: bool) -> list[str]:
     """Return both answers, and all of the steps or none: a part of them would not show the bug."""
     steps = [f"  {_whole(part)}" for text in as_text(witness_lines(bundle)) for part in text.split("\n")]
@@ -110,32 +136,76 @@ def _witness(bundle: Bundle, with_steps: bool) -> list[str]:
     ]
 
 
-def _headline(alert: Alert, finding: Finding) -> str:
-    title = alert.title or finding.title
-    return f"{_HEADINGS[alert.kind]} {finding.id} in {inert(finding.engine)}: {inert(title)}"
+def _headline(item: _Item) -> str:
+    alert, finding, _ = item
+    named = f"{_HEADINGS[alert.kind]} {finding.id} in {inert(finding.engine)}"
+    return f"{named}: {inert(alert.title or finding.title)} (severity: {finding.severity})"
 
 
-def _evidence(alert: Alert, finding: Finding, bundle: Bundle, with_steps: bool) -> list[str]:
+def _versions(item: _Item) -> list[str]:
+    """Return what the base says, and what other versions add to that."""
+    alert, finding, origin = item
+    lines = [inert(origin.text)] if origin and item.is_first_news else []
+    previous = _previous_version(finding, alert.version or finding.failing_version)
+    if not (origin and lines and previous.startswith((f"{origin.base} ", "not checked"))):
+        lines.append(f"Previous version: {previous}")
+    if len(finding.versions) > 2:
+        lines += map(inert, releases_of(finding))
+    return lines
+
+
+def _evidence(session: Session, item: _Item, with_steps: bool) -> list[str]:
     """Return what the alert's own witness shows. It is replayed by its id, since a finding's changes."""
+    alert, finding, _ = item
+    bundle = witness_bundle(session, alert.witness_id or finding.witness_id)
+    command = printable(replay_line(session, alert, bundle))
     if alert.kind is AlertKind.FIXED:
-        command = replay_command(bundle, bundle.id, target=alert.passes_on)
-        return [f"Replay, which no longer fails: {printable(command)}"] if alert.passes_on else []
-    return [
-        *_witness(bundle, with_steps),
-        f"Previous version: {_previous_version(finding, alert.version or finding.failing_version)}",
-        f"Other engines: {_votes(finding)}",
-        f"Replay: {printable(replay_command(bundle, bundle.id))}",
-    ]
+        return [f"Replay, which no longer fails: {command}"] if alert.passes_on else []
+    if alert.kind is AlertKind.FOLLOW_UP:
+        return [f"Replay: {command}"]
+    votes = " ".join(map(inert, votes_of(finding))) or "no votes"
+    return [*_witness(bundle, with_steps), *_versions(item), f"Other engines: {votes}", f"Replay: {command}"]
 
 
-def _in_full(session: Session, alert: Alert, finding: Finding, with_steps: bool) -> list[str]:
-    lines = [_headline(alert, finding), *filter(None, [inert(alert.note)])]
+def _in_full(session: Session, item: _Item, with_steps: bool) -> list[str]:
+    lines = [_headline(item), *map(inert, item.alert.note.splitlines())]
     try:
-        bundle = witness_bundle(session, alert.witness_id or finding.witness_id)
-        lines += _evidence(alert, finding, bundle, with_steps)
+        lines += _evidence(session, item, with_steps)
     except InputError as error:
         lines.append(inert(str(error)))
-    return lines + _link(f"findings/{finding.id}")
+    return lines + _link(f"findings/{item.finding.id}")
+
+
+def _in_brief(item: _Item) -> list[str]:
+    """Return a digest's entry. That of a follow-up has its news, without which it would say nothing."""
+    details = []
+    if item.alert.kind is AlertKind.FOLLOW_UP:
+        details = [" ".join(item.alert.note.splitlines())]
+    elif item.origin and item.is_first_news and not item.culprit:
+        details = [item.origin.text]
+    return [_headline(item), *map(inert, details), *_link(f"findings/{item.finding.id}")]
+
+
+def _in_order_of_urgency(items: Sequence[_Item]) -> list[_Item]:
+    """Sort a message's findings. Those that one commit broke stay with the most urgent of them."""
+    ordered = sorted(items, key=lambda item: item.urgency)
+    first_places: dict[object, int] = {}
+    for place, item in enumerate(ordered):
+        first_places.setdefault(item.culprit or id(item), place)
+    return sorted(ordered, key=lambda item: first_places[item.culprit or id(item)])
+
+
+def _commit_heading(culprit: Culprit, count: int) -> str:
+    return f"{counted(count, 'finding')} introduced by {inert(show_culprit(culprit))}"
+
+
+def _under_commits(items: Sequence[_Item], entry: Callable[[_Item], list[str]]) -> list[list[str]]:
+    """Return each finding's entry. The first of those that one commit broke begins by naming that commit."""
+    entries = []
+    for culprit, alike in groupby(items, lambda item: item.culprit):
+        first, *rest = map(entry, alike)
+        entries += [[f"{_commit_heading(culprit, len(rest) + 1)}:", *first] if culprit else first, *rest]
+    return entries
 
 
 def _run_heading(alert: Alert) -> str:
@@ -160,13 +230,14 @@ def _joined(parts: Sequence[list[str]]) -> str:
     return "\n\n".join(map("\n".join, parts))
 
 
-def _wordings(session: Session, findings: list[tuple[Alert, Finding]], runs: list[Alert]) -> Iterator[str]:
+def _wordings(session: Session, findings: list[_Item], runs: list[Alert]) -> Iterator[str]:
     """Yield ever shorter bodies. Each says what it leaves out."""
     about_runs = [_about_run(alert) for alert in runs]
     if len(findings) <= MOST_IN_FULL:
         for with_steps in (True, False):
-            yield _joined([*(_in_full(session, *pair, with_steps) for pair in findings), *about_runs])
-    listed = [[_headline(alert, each), *_link(f"findings/{each.id}")] for alert, each in findings]
+            in_full = _under_commits(findings, partial(_in_full, session, with_steps=with_steps))
+            yield _joined([*in_full, *about_runs])
+    listed = _under_commits(findings, _in_brief)
     advice = [["Read one with: counterfarm findings show ID"]] if findings else []
     yield _joined([*listed, *advice, *about_runs])
     # Notices of runs come first here, because no list of findings shows that a run went wrong.
@@ -183,14 +254,17 @@ def compose(session: Session, alerts: Sequence[Alert]) -> Message:
     first = alerts[0]
     if first.kind is AlertKind.TEST:
         return sample_message(first.campaign)
-    findings = [(alert, find(session, alert.finding_id)) for alert in alerts if alert.finding_id]
+    about = [(alert, find(session, alert.finding_id)) for alert in alerts if alert.finding_id]
+    findings = _in_order_of_urgency([_Item(alert, it, origin_of(session, it)) for alert, it in about])
     counts = Counter(alert.kind for alert in alerts)
     summary = ", ".join(f"{counts[kind]} {kind}" for kind in AlertKind if counts[kind])
     heading, place = summary, ""
     if len(alerts) == 1 and findings:
-        heading, place = _headline(*findings[0]), f"findings/{findings[0][1].id}"
+        heading, place = _headline(findings[0]), f"findings/{findings[0].finding.id}"
     elif len(alerts) == 1:
         heading, place = _run_heading(first), f"runs/{first.run_id}" if first.run_id else ""
+    if findings and (culprit := findings[0].culprit):
+        heading = _commit_heading(culprit, sum(item.culprit == culprit for item in findings))
     title = f"Counterfarm {first.campaign}: {shorten(heading, TITLE_LENGTH, placeholder='…')}"
     runs = [alert for alert in alerts if not alert.finding_id]
     wordings = (*_wordings(session, findings, runs), "\n".join([summary, *_link(place)]))

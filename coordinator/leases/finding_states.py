@@ -14,7 +14,7 @@ from ...corpus.tables import Action, Finding, FindingState, RunTarget, Variant
 from ...corpus.versions import follows, in_order, record_verdict
 from ...engine.model.bundle import Bundle
 from ...engine.model.observation import Verdict
-from ..alerts.outbox import announce_change
+from ..alerts.outbox import announce_change, announce_graver
 from .jobs import Recheck
 
 
@@ -84,8 +84,11 @@ def _evidence(target: RunTarget, finding: Finding, before: FindingState, fixed_i
 
 def update_finding(session: Session, target: RunTarget, finding: Finding, remark: str = "") -> None:
     """Summarize a finding, and report it if its state changes. `remark` is added to that report."""
-    before, fixed_in = finding.state, finding.fixed_version
+    before, fixed_in, milder = finding.state, finding.fixed_version, finding.severity
+    had_severity = finding.variant_count > 0  # A new finding has none until it is first summarized.
     summarize(session, finding)
+    if had_severity and finding.state is before and finding.severity.rank < milder.rank:
+        announce_graver(session, target, finding, milder)
     if finding.state is not before:
         evidence, is_news = _evidence(target, finding, before, fixed_in)
         note = f"{evidence}. {remark}" if remark else evidence

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from ...adapters.registry.spec import without_passwords
 from ...corpus.plan import Source
-from ...corpus.tables import LeaseKind
+from ...corpus.tables import Baseline, Culprit, LeaseKind
 from ...engine.model.bundle import Bundle, Vote
 from ...engine.model.contract import Contract
 from ...engine.model.observation import Verdict
@@ -28,6 +28,16 @@ class FencingToken(Struct, frozen=True):
     number: int
 
 
+class TestedBuild(Struct, frozen=True):
+    """What one target of an earlier run turned out to be."""
+
+    engine: str
+    version: str
+    pinned_spec: str
+    has_releases: bool
+    commit: str
+
+
 class LeaseJob(Struct, kw_only=True):
     """All that a worker needs to do one lease, so that it holds no database connection meanwhile."""
 
@@ -47,6 +57,8 @@ class LeaseJob(Struct, kw_only=True):
     seconds_left: float | None = None
     snapshot: GuidanceSnapshot = field(default_factory=GuidanceSnapshot)
     known_versions: list[str] = []
+    base: str = ""  # To prepare, as the campaign wrote it. To bisect by commit, the base's commit.
+    tested: list[TestedBuild] = []  # What may become the base, the first choice first.
     witnesses: dict[str, Bundle] = {}  # By the variant's key.
     version: str = ""  # The version in `target`, where that is not the one that the run tests.
     votes: bool = False
@@ -54,7 +66,7 @@ class LeaseJob(Struct, kw_only=True):
 
     def shown(self, error: Exception | str) -> str:
         """Return an error's text without passwords or the values of the campaign's variables."""
-        written = f"{self.target} {self.reference} {self.source.repository}"
+        written = f"{self.target} {self.reference} {self.base} {self.source.repository}"
         names = [*self.source.variables, *names_in(written)]
         return without_passwords(conceal(str(error), names))[:MAX_REASON_LENGTH]
 
@@ -73,6 +85,7 @@ class PrepareResult(Struct, kw_only=True):
     commit: str
     ancestors: list[str]
     contracts: list[Contract]
+    base: Baseline | None = None
 
 
 class Recheck(Struct):
@@ -112,13 +125,14 @@ class SeedResult(Struct):
 
 
 class FollowUpResult(Struct):
-    """Other engines' votes and other versions' verdicts, by the variant's key.
+    """Other engines' votes, other versions' verdicts and the commits that broke them, by the variant's key.
 
     An entry of `versions` is a version, its verdict and a note.
     """
 
     votes: dict[str, list[Vote]] = {}
     versions: dict[str, list[tuple[str, Verdict, str]]] = {}
+    culprits: dict[str, Culprit] = {}
 
 
 # A search's result is a Report. Its first `seeds_done` seeds have run, and the rest become a new lease.

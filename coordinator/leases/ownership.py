@@ -12,6 +12,7 @@ from ...adapters.registry.spec import parse_spec
 from ...corpus.contracts import is_digest, load_contracts
 from ...corpus.database import now
 from ...corpus.tables import (
+    Campaign,
     Farm,
     Lease,
     LeaseKind,
@@ -23,9 +24,10 @@ from ...corpus.tables import (
     RunTarget,
     Variant,
 )
-from .finding_leases import witnesses_for
+from ..campaigns.control import OWN_RUN
+from .finding_leases import base_problem, witnesses_for
 from .guidance import load_snapshot
-from .jobs import FencingToken, LeaseJob
+from .jobs import FencingToken, LeaseJob, TestedBuild
 from .workers import running_workers
 
 # A target's search is done when its leases of these kinds are. Votes and bisections may outlast the run.
@@ -33,6 +35,8 @@ RUN_WORK = (LeaseKind.PREPARE, LeaseKind.REPLAY, LeaseKind.RESHRINK, LeaseKind.S
 ENDED = (Phase.DONE, Phase.FAILED)
 # A build may fail for one machine's own reasons, but a broken commit must not be built on a thousand.
 BUILD_TRIES = 3
+# A base is the last version that is not later than the target's, which is seldom far back.
+MOST_BASE_CANDIDATES = 200
 
 # Every lease runs these, and building a statement costs more than running it.
 _ID = bindparam("wanted")
@@ -97,6 +101,14 @@ def cancelled(target: RunTarget) -> bool:
     return target.phase in ENDED or target.run.stopped_at is not None
 
 
+def _known_to_fail(session: Session, lease: Lease) -> str:
+    """Return why a lease's base cannot be run, if that is known. A build can take an hour to fail again."""
+    target = lease.target
+    if target and target.base and lease.kind is LeaseKind.HISTORY and lease.version == target.base.version:
+        return base_problem(session, target)
+    return ""
+
+
 def claim(session: Session, lease_id: int, worker: str) -> LeaseJob | None:
     """Give the lease to the worker and return its job.
 
@@ -108,6 +120,9 @@ def claim(session: Session, lease_id: int, worker: str) -> LeaseJob | None:
     lease, began, term = row
     if lease.target and lease.kind in RUN_WORK and cancelled(lease.target):
         close(lease, LeaseState.CANCELLED)
+        return None
+    if problem := _known_to_fail(session, lease):
+        close(lease, LeaseState.FAILED, problem)
         return None
     lease.state, lease.worker, lease.token = LeaseState.HELD, worker, lease.token + 1
     lease.claimed_at, lease.expires_at, lease.reason = began, began + timedelta(seconds=term), ""
@@ -146,6 +161,7 @@ def _job(session: Session, lease: Lease, target: RunTarget, token: FencingToken)
         job.contracts = load_contracts(session, [name for name in plan.contracts if is_digest(name)])
         job.contract_names = list(plan.contracts)
         job.known_versions = _known_versions(session)
+        job.base, job.tested = plan.base, _tested_before(session, target)
     elif lease.kind is LeaseKind.SEARCH:
         job.contracts = load_contracts(session, target.contracts)
         job.seeds = range(lease.first_seed, lease.end_seed)
@@ -153,9 +169,32 @@ def _job(session: Session, lease: Lease, target: RunTarget, token: FencingToken)
         job.seconds_left = _seconds_left(session, target, lease.claimed_at or now(session))
     else:
         job.witnesses = witnesses_for(session, lease, target)
-        if lease.version:
-            job.version, job.target = lease.version, parse_spec(job.target).at(lease.version).text
+        job.version, base = lease.version, target.base
+        if base and lease.kind is LeaseKind.BISECT_COMMITS:
+            job.base = base.commit
+        elif base and base.spec and lease.version == base.version:
+            job.target, job.commit = base.spec, base.commit or run.commit
+        elif lease.version:
+            job.target = parse_spec(job.target).at(lease.version).text
     return job
+
+
+def _tested_before(session: Session, target: RunTarget) -> list[TestedBuild]:
+    """Return what the campaign's earlier runs tested, the latest first.
+
+    The campaign's other targets come last, since each has a line of versions of its own.
+    """
+    build = (RunTarget.engine, RunTarget.version, RunTarget.pinned_spec, RunTarget.has_releases, Run.commit)
+    of_others = RunTarget.spec.in_(set(target.run.plan.targets) - {target.spec})
+    query = (
+        select(*build)
+        .join_from(RunTarget, Run)
+        .join(Campaign, OWN_RUN)
+        .where(Run.campaign == target.run.campaign, Run.id < target.run_id, RunTarget.engine != "")
+        .group_by(*build)
+        .order_by(func.bool_and(of_others), func.max(RunTarget.id).desc())
+    )
+    return [TestedBuild(*row) for row in session.execute(query.limit(MOST_BASE_CANDIDATES))]
 
 
 def _seconds_left(session: Session, target: RunTarget, began: datetime) -> float | None:

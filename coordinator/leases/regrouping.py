@@ -15,7 +15,6 @@ from ...corpus.histories import (
     fits,
     group_by_history,
     history_of,
-    tested_versions,
 )
 from ...corpus.intake import note_seen
 from ...corpus.labels import copy_labels
@@ -24,8 +23,9 @@ from ...corpus.summary import summarize
 from ...corpus.tables import Action, Finding, FindingState, RunTarget, Variant
 from ...corpus.versions import follows, is_later
 from ..alerts.outbox import announce_finding
-from .finding_leases import add_follow_ups, other_versions
+from .finding_leases import other_versions, versions_at_hand
 from .finding_states import mark_fixed_variants, update_finding
+from .origins import take_up_new
 
 
 def _settled(session: Session, finding: Finding) -> list[Variant]:
@@ -35,7 +35,7 @@ def _settled(session: Session, finding: Finding) -> list[Variant]:
 def needs_comparing(session: Session, target: RunTarget, finding: Finding, variant: Variant) -> bool:
     """Say whether a new variant of a known finding may yet turn out to have another history."""
     if finding.state is FindingState.FIXED or other_versions(
-        finding, target, tested_versions(session, target.engine)
+        finding, target, versions_at_hand(session, target)
     ):
         return True
     return not fits([variant], [each for each in _settled(session, finding) if each is not variant])
@@ -87,8 +87,8 @@ def _move_new(session: Session, target: RunTarget, source: Finding, group: list[
     summarize(session, home)
     note = f"first seen on {home.engine} {home.first_version}. It looks like {source.id}, but {why}"
     note_history(session, home, Action.FOUND, note, run_id=target.run_id)
+    take_up_new(session, target, [home.id])
     announce_finding(session, target, home)
-    add_follow_ups(session, target, [home.id])
 
 
 def _move_known(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from ...corpus.contracts import store_contract
@@ -16,18 +16,21 @@ from ...corpus.tables import (
     Lease,
     LeaseState,
     LiveSeed,
+    Origin,
     Phase,
+    Run,
     RunTarget,
     StoredContract,
     Variant,
 )
-from ...corpus.versions import record_verdict, record_votes
+from ...corpus.versions import record_verdict, record_votes, release_number
 from ...engine.compare.declared import declared_as
 from ...engine.model.bundle import encode_bundle
 from ...engine.search.report import BestWitness, Report, Tally
+from ..alerts.follow_ups import note_outdated
 from ..alerts.outbox import announce_finding, make_alerts_due
 from .counters import add_states, add_tallies, add_totals
-from .finding_leases import add_follow_ups, add_replays
+from .finding_leases import add_replays
 from .finding_states import record_failure, record_no_failure, update_finding
 from .guidance import forget_bugs, learn, remember_bugs
 from .jobs import (
@@ -39,6 +42,7 @@ from .jobs import (
     ReshrinkResult,
     SeedResult,
 )
+from .origins import take_up_new
 from .ownership import close, held, locked_target
 from .regrouping import needs_comparing, split_before_regression
 
@@ -86,7 +90,7 @@ def _record_prepared(session: Session, target: RunTarget, prepared: PrepareResul
     target.label, target.engine, target.version = prepared.label, prepared.engine, prepared.version
     target.has_releases, target.ancestors = prepared.has_releases, prepared.ancestors
     target.contracts = [store_contract(session, contract) for contract in prepared.contracts]
-    target.run.commit = prepared.commit
+    target.run.commit, target.base = prepared.commit, prepared.base
     target.phase = Phase.REPLAYING
     add_tallies(session, target, {contract.name: Tally() for contract in prepared.contracts})
     forget_bugs(session, target)
@@ -125,9 +129,15 @@ def _record_history(session: Session, target: RunTarget, version: str, replayed:
     """Store the variants' verdicts on another version. They change no state."""
     lock_findings(session, target.engine)
     rechecks = [(variant_by_key(session, key), recheck) for key, recheck in replayed.variants.items()]
+    # Builds are ordered by when they were tried, and a base comes before the version under test.
+    runs = select(func.min(Run.started_at)).join(RunTarget).filter_by(engine=target.engine, version=version)
+    tested_at = None if release_number(version) else session.scalar(runs) or target.run.started_at
     for variant, recheck in rechecks:
-        record_verdict(variant, version, recheck.verdict, recheck.note)
-        if recheck.failing:
+        result = record_verdict(variant, version, recheck.verdict, recheck.note)
+        if tested_at:
+            result.checked_at = tested_at
+        # A build's witness does not name its commit, so it could replace that of the version under test.
+        if recheck.failing and recheck.failing.target.version == version:
             keep_outside_run(session, variant, recheck.failing, replayed=True)
     for finding in _findings_of(session, [variant for variant, _ in rechecks]):
         summarize(session, finding)
@@ -192,19 +202,25 @@ def _file(session: Session, target: RunTarget, sightings: Sequence[BestWitness])
             changed.append(variant)
     for finding in _findings_of(session, changed):
         update_finding(session, target, finding)
+    take_up_new(session, target, new)
     _announce_seen(session, target, seen)
-    add_follow_ups(session, target, new)
 
 
 def _record_follow_up(session: Session, target: RunTarget, follow_up: FollowUpResult) -> None:
     lock_findings(session, target.engine)
-    variants = {key: variant_by_key(session, key) for key in (*follow_up.votes, *follow_up.versions)}
+    keys = (*follow_up.votes, *follow_up.versions, *follow_up.culprits)
+    variants = {key: variant_by_key(session, key) for key in keys}
+    findings = _findings_of(session, list(variants.values()))
+    for finding in findings:
+        note_outdated(session, finding)
+    for key, culprit in follow_up.culprits.items():
+        if (origin := session.get(Origin, variants[key].finding_id)) and origin.target_id == target.id:
+            origin.culprit = culprit
     for key, votes in follow_up.votes.items():
         record_votes(session, variants[key].finding_id, votes)
     for key, results in follow_up.versions.items():
         for version, verdict, note in results:
             record_verdict(variants[key], version, verdict, note)
-    findings = _findings_of(session, list(variants.values()))
     for finding in findings:
         summarize(session, finding)
     make_alerts_due(session, [finding.id for finding in findings])

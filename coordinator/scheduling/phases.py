@@ -19,8 +19,10 @@ from ...corpus.tables import (
     RunTarget,
 )
 from ...engine.model.observation import Verdict, verdict_of
+from ..alerts.follow_ups import announce_follow_ups
 from ..alerts.outbox import announce_run
 from ..leases.finding_leases import add_histories, add_reshrinks
+from ..leases.origins import advance_origins
 from ..leases.ownership import RUN_WORK, cancelled, close, fail_target, locked_target
 from ..leases.regrouping import settle_findings
 from ..leases.workers import VERSION, other_versions
@@ -54,8 +56,11 @@ def advance_target(session: Session, target_id: int, workers: set[str], *, all_i
     over = out_of_time or cancelled(target)
     work = (Lease.target_id == target.id) & Lease.kind.in_([*RUN_WORK, LeaseKind.HISTORY])
     # The budget is for the search, so it does not cut the comparison short.
-    if cancelled(target) or (out_of_time and target.phase is not Phase.COMPARING):
-        for lease in lock_available(session, select(Lease).where(work, Lease.state == LeaseState.WAITING)):
+    if over:
+        unwanted = work if cancelled(target) else work & Lease.kind.in_(RUN_WORK)
+        for lease in lock_available(
+            session, select(Lease).where(unwanted, Lease.state == LeaseState.WAITING)
+        ):
             close(lease, LeaseState.CANCELLED)
     if count_rows(session, work, Lease.state.in_(UNFINISHED)):
         return
@@ -116,6 +121,13 @@ def _conclude(session: Session, target: RunTarget) -> None:
 
 
 def finish_runs(session: Session) -> None:
+    """End the runs that are over, and add the alerts that have waited for that or for a lease."""
+    _end_runs(session)
+    advance_origins(session)
+    announce_follow_ups(session)
+
+
+def _end_runs(session: Session) -> None:
     """End each run whose targets all have a verdict. The run gets the gravest of them."""
     ended = select(Run).where(Run.state == RunState.RUNNING, ~Run.targets.any(RunTarget.verdict.is_(None)))
     for run in session.scalars(ended.with_for_update(key_share=True)).all():

@@ -7,13 +7,15 @@ from sqlalchemy.orm import Session
 
 from ...corpus.finding_reports import finding_report
 from ...corpus.findings import readable_bundle
+from ...corpus.origins import origin_of
 from ...corpus.plan import AlertKind
 from ...corpus.tables import Alert, Finding
 from ...engine.model.bundle import short_hash
 from ...engine.wording import clipped
 from ...reports.ci import github_markdown as markdown
-from ...reports.text.display import printable, replay_command
+from ...reports.text.display import printable
 from ...toolbox.settings import settings
+from ..alerts.evidence import replay_line
 
 # GitHub refuses more characters than these.
 LONGEST_BODY = 65_536
@@ -33,6 +35,8 @@ def issue_fields(session: Session, finding: Finding, labels: tuple[str, ...]) ->
     source = session.get(Finding, finding.split_from) if finding.split_from else None
     if source and source.link:
         opening += f"This was split from {markdown.link(f'finding {source.id}', source.link)}.\n\n"
+    if origin := origin_of(session, finding):
+        opening += f"{markdown.text(origin.text)}\n\n"
     report = finding_report(session, finding.id, limit=LONGEST_BODY - len(opening))
     title = clipped(_MENTION.sub("@\N{ZERO WIDTH SPACE}", report.title), LONGEST_TITLE - 1)
     return {"title": title, "body": opening + report.markdown, "labels": list(labels)}
@@ -48,6 +52,6 @@ def comment_body(session: Session, alert: Alert, finding: Finding) -> str:
         f"{named} **{news}**: {markdown.text(clipped(alert.note, LONGEST_NOTE).rstrip('.'))}.",
     ]
     if alert.witness_id and (bundle := readable_bundle(session, alert.witness_id)):
-        command = printable(replay_command(bundle, bundle.id, target=alert.passes_on))
+        command = printable(replay_line(session, alert, bundle))
         parts += ["To check it on the farm:", markdown.fenced(command, "sh")]
     return "\n\n".join(parts) + "\n"

@@ -10,15 +10,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ...corpus.findings import find, readable_bundle
+from ...corpus.origins import FindingOrigin, origin_of
 from ...corpus.plan import MESSAGE_KINDS, AlertKind
 from ...corpus.tables import Alert, Finding, FindingState
 from ...corpus.versions import in_order
 from ...engine.compare.severity import Severity
 from ...engine.model.bundle import Bundle, digest_of
 from ...engine.model.observation import Kind, Verdict
-from ...reports.text.display import printable, replay_command, show_observation
+from ...reports.text.display import printable, show_observation
 from ...reports.text.transcript import as_text, witness_lines
 from ...toolbox.settings import settings
+from ..alerts.evidence import replay_line
 
 _ID_DIGITS = 32
 _FINDING_ID = re.compile(r"\b[0-9a-f]{12}\b")
@@ -77,6 +79,7 @@ class FindingData(FindingSummary):
     witness: Annotated[WitnessData | None, _about("Null only if the stored witness is damaged.")]
     versions: Annotated[list[VersionData], _about("The oldest first.")]
     votes: list[VoteData]
+    origin: Annotated[FindingOrigin | None, _about("Null if the run that found it had no base.")]
 
 
 class RunData(Struct):
@@ -145,10 +148,11 @@ def _finding(session: Session, alert: Alert, finding: Finding) -> FindingData:
     return FindingData(
         **summary,
         version=alert.version or finding.failing_version,
-        replay=bundle and printable(replay_command(bundle, bundle.id, target=alert.passes_on)),
+        replay=bundle and printable(replay_line(session, alert, bundle)),
         witness=bundle and _witness(bundle),
         versions=[VersionData(each.version, each.verdict) for each in in_order(finding.versions)],
         votes=[VoteData(each.system, each.sides_with) for each in finding.votes],
+        origin=origin_of(session, finding),
     )
 
 

@@ -23,9 +23,11 @@ from .findings import (
     Witness,
 )
 from .issues import Issue
+from .origins import Baseline, Culprit, Origin, OriginStage
 from .outbox import Alert
 from .releases import Release, ReleaseBlob, ReleaseFile
 from .work import (
+    FOLLOW_UPS,
     UNFINISHED,
     Campaign,
     ContractTally,

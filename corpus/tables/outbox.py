@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from ..plan import AlertKind
-from .base import Base, Count, Flag, Names, Note, Now, Serial
+from .base import Base, Count, Flag, Names, Note, Now, Prose, Serial
 
 
 class Alert(Base):
@@ -17,6 +17,7 @@ class Alert(Base):
     __table_args__ = (
         UniqueConstraint("destination", "kind", "subject"),
         Index("outbox_unsent", "due_at", postgresql_where=text("sent_at IS NULL")),
+        Index("outbox_outdated", "run_id", postgresql_where=text("outdated_evidence IS NOT NULL")),
     )
 
     id: Mapped[Serial]
@@ -33,6 +34,8 @@ class Alert(Base):
     version: Mapped[Note]
     passes_on: Mapped[Note]  # For a fix, the spec on which the witness passes.
     note: Mapped[Note]
+    # What it left with, once a vote or a bisection has ended since. Its follow-up clears this.
+    outdated_evidence: Mapped[list[str] | None] = mapped_column(ARRAY(Prose))
     created_at: Mapped[Now]
     due_at: Mapped[Now]
     held_until: Mapped[datetime | None]  # While it is being sent, and between attempts.

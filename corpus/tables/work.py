@@ -10,6 +10,7 @@ from ...engine.model.observation import Verdict
 from ...engine.search.report import Tally
 from ..plan import CampaignPlan
 from .base import Base, Count, Flag, Key, Names, Note, Now, Seconds, Serial, Stored
+from .origins import Baseline
 
 
 class Farm(Base):
@@ -128,6 +129,7 @@ class RunTarget(Base):
     has_releases: Mapped[Flag]  # Whether it is a published version, among others to bisect over.
     # For a user's own system: the versions known to the corpus that this one comes after.
     ancestors: Mapped[Names]
+    base: Mapped[Baseline | None] = mapped_column(Stored(Baseline))
     # The keys of variants that passed. They are fixed if the search does not meet them either.
     passed: Mapped[Names]
     contracts: Mapped[Names]  # Digests, in the order that the search takes them.
@@ -213,10 +215,15 @@ class LeaseKind(StrEnum):
     REPLAY = "replay"
     SEARCH = "search"
     RESHRINK = "reshrink"  # Looks for other bugs in the traces of variants that no longer fail as they did.
-    HISTORY = "history"  # Replays variants on the other versions that the farm knows.
+    HISTORY = "history"  # Replays variants on the base, or on another version that the farm knows.
     LIVE = "live"
     VOTES = "votes"
     BISECT = "bisect"
+    BISECT_COMMITS = "bisect_commits"
+
+
+# These work on new findings, wait for idle workers, and may outlast their run.
+FOLLOW_UPS = (LeaseKind.VOTES, LeaseKind.BISECT, LeaseKind.BISECT_COMMITS)
 
 
 class LeaseState(StrEnum):

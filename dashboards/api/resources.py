@@ -18,6 +18,7 @@ from ..queries.findings import (
 )
 from ..queries.live import LiveStatus, live_status
 from ..queries.matrix import Matrix, MatrixFilter, matrix
+from ..queries.news import NewsFilter, NewsPage, news_page
 from ..queries.overview import Overview, overview
 from ..queries.releases import (
     PageFilter,
@@ -35,6 +36,12 @@ from .routing import route
 def get_overview() -> Overview:
     """The farm's health, its workers, and what the latest runs found."""
     return overview(farm())
+
+
+@route("GET", "/news")
+def list_news(query: NewsFilter) -> NewsPage:
+    """All of the overview's news, or of one run's: what broke first, then by severity."""
+    return news_page(farm(), query)
 
 
 @route("GET", "/findings")

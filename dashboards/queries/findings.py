@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from ...corpus.findings import find, variant_of_witness, whole_history
 from ...corpus.labels import NOBODY, assigned_to
+from ...corpus.origins import INTRODUCED, FindingOrigin, origin_of
 from ...corpus.proposals import MergeProposal, merge_proposals
 from ...corpus.search_words import search_words
 from ...corpus.tables import (
@@ -53,6 +54,7 @@ class FindingFilter(Struct, kw_only=True):
     state: Annotated[list[FindingState], Meta(description="Any of these; it may repeat.")] = []
     severity: Annotated[list[Severity], Meta(description="Any of these; it may repeat.")] = []
     assignee: Annotated[Word, Meta(description=f"A name in any letter case, or {NOBODY} for no one.")] = ""
+    introduced: Annotated[bool, Meta(description="Only those that pass on their campaign's base.")] = False
     order: Annotated[
         FindingOrder,
         Meta(description="By severity, the gravest come first, and the fixed and rejected last."),
@@ -149,6 +151,7 @@ class FindingDetail(ListedFinding):
     votes: list[Vote]
     history: list[HistoryLine]
     proposals: list[MergeProposal]
+    origin: Annotated[FindingOrigin | None, Meta(description="Null if the run that found it had no base.")]
 
 
 SUMMARY_COLUMNS = [getattr(Finding, name) for name in FindingSummary.__struct_fields__]
@@ -172,6 +175,8 @@ def _conditions(session: Session, wanted: FindingFilter) -> list[ColumnElement[b
         conditions.append(Finding.severity.in_(wanted.severity))
     if wanted.assignee:
         conditions.append(assigned_to(session, [wanted.assignee]))
+    if wanted.introduced:
+        conditions.append(INTRODUCED)
     if wanted.run:
         conditions.append(Finding.first_run_id == wanted.run)
     if wanted.target:
@@ -253,6 +258,7 @@ def finding_detail(session: Session, id: str) -> FindingDetail:
         versions=[copied(VersionVerdict, result) for result in in_order(finding.versions)],
         votes=[copied(Vote, vote) for vote in finding.votes],
         history=[copied(HistoryLine, event) for event in whole_history(session, finding)],
+        origin=origin_of(session, finding),
         proposals=merge_proposals(session, finding),
     )
 

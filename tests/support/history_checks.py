@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from counterfarm.coordinator.alerts.messages import compose, inert
 from counterfarm.corpus.findings import witness_bundle
+from counterfarm.corpus.origins import OriginState, origin_of
 from counterfarm.corpus.plan import AlertKind
 from counterfarm.corpus.tables import NOT_MERGED, Alert, Finding, FindingState
 from counterfarm.engine.compare.symptoms import same_symptom
@@ -33,6 +34,7 @@ class HistoryCheck:
             for finding in session.scalars(select(Finding).where(NOT_MERGED, Finding.engine == engine)).all():
                 self._check_state(finding, f"{engine}@{versions[-1]}")
                 self._check_variants(finding, versions)
+                self._check_origin(finding, origin_of(session, finding))
             for alert in session.scalars(select(Alert).where(Alert.finding_id.is_not(None))).all():
                 self._check_alert(alert, compose(session, [alert]).wordings[0])
 
@@ -55,6 +57,17 @@ class HistoryCheck:
             self._expect("a fixed finding passes", seen.verdict is Verdict.NO_WITNESS, detail)
         else:
             self._expect("an open finding fails", seen.verdict is Verdict.WITNESSED, detail)
+
+    def _check_origin(self, finding, origin):
+        if origin and origin.state is OriginState.INTRODUCED:
+            specs = (f"{finding.engine}@{version}" for version in (origin.base, origin.version))
+            verdicts = [self._seen(finding.witness_id, spec).verdict for spec in specs]
+            holds = verdicts == [Verdict.NO_WITNESS, Verdict.WITNESSED]
+            self._expect("an introduced finding passes on its base", holds, f"{finding.id}: {verdicts}")
+        elif origin and origin.state is OriginState.ALSO_IN:
+            seen = (self._seen(it.witness_id, f"{finding.engine}@{origin.base}") for it in finding.variants)
+            holds = any(each.verdict is Verdict.WITNESSED for each in seen)
+            self._expect("a finding that is also in its base fails there", holds, finding.id)
 
     def _check_variants(self, finding, versions):
         if len(finding.variants) < 2:

@@ -29,6 +29,7 @@ from counterfarm.engine.search.report import BestWitness, Report, Tally
 from counterfarm.engine.shrink.pipeline import minimize
 from counterfarm.hunting.sides import open_pair
 from counterfarm.workers.app import WORK
+from counterfarm.workers.bases import pin_base
 from counterfarm.workers.open_pairs import OpenPairs
 
 WORKER = "w1"
@@ -122,7 +123,7 @@ class SteppedFarm:
     def claim(self, worker=WORKER):
         """The next lease, after a round of the coordinator."""
         self.step()
-        return next((self.do(ownership.claim, lease.id, worker) for lease in self.waiting()), None)
+        return next(filter(None, (self.do(ownership.claim, it.id, worker) for it in self.waiting())), None)
 
     def commit(self, job, result):
         return self.do(commit, job.token, result)
@@ -143,6 +144,7 @@ class SteppedFarm:
             ancestors=[],
             contracts=[find_contract("crud")],
         )
+        prepared.base = pin_base(job, prepared)
         self.commit(job, prepared)
 
     def searching(self):

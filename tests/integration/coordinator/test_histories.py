@@ -52,12 +52,12 @@ def test_a_variant_that_an_earlier_version_passes_arrives_as_a_new_finding(farm)
     farm.night("1.1", "a", OTHER, **NOTIFY)
     old, new = home(farm, "a"), home(farm, *OTHER)
     assert (old.state, new.state, new.reason) == ("accepted", "open", "")
-    assert alerts(farm) == [("new", old.id), ("new", new.id)]
-    assert "Previous version: 1.0 passes" in farm.send()[0].message.body
+    assert alerts(farm) == [("new", old.id), ("introduced", new.id)]
+    assert "Introduced since 1.0" in farm.send()[0].message.body
 
     farm.night("1.1", "a", OTHER, THIRD, **NOTIFY)
     assert home(farm, *THIRD).id == new.id
-    assert alerts(farm)[-2:] == [("new", new.id), ("variants", None)]
+    assert alerts(farm)[-2:] == [("introduced", new.id), ("variants", None)]
 
 
 def test_a_variant_with_the_same_history_joins_its_finding(farm):
@@ -269,7 +269,7 @@ def test_what_a_farm_says_after_two_real_releases_is_true(farm, cli, configure, 
     }
     assert shown == {"0.8.4"}
     check = HistoryCheck(farm.database, "turso", list(nights))
-    assert (check.wrong, len(check.checked)) == ([], 5)
+    assert (check.wrong, len(check.checked)) == ([], 7)
 
     configure(database_url=farm_url)
     first = farm.rows(select(Alert).order_by(Alert.id))[0]

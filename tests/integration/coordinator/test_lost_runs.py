@@ -10,7 +10,7 @@ from counterfarm.coordinator.campaigns.control import remove_campaign, stop_camp
 from counterfarm.coordinator.leases import ownership
 from counterfarm.coordinator.scheduling.retention import delete_old_rows
 from counterfarm.corpus.database import now
-from counterfarm.corpus.tables import Lease, LeaseKind, LeaseState, Run, RunTarget, Worker
+from counterfarm.corpus.tables import Campaign, Lease, LeaseKind, LeaseState, Run, RunTarget, Worker
 from counterfarm.dashboards.access import Access
 from counterfarm.dashboards.app import create_app
 from counterfarm.engine.model.observation import Verdict
@@ -43,6 +43,7 @@ def begin_search(farm, bugs, budget="1h"):
 
 def pass_time(farm, time):
     """Move all that has happened so far into the past."""
+    farm.change(Campaign, created_at=Campaign.created_at - time)
     farm.change(Run, started_at=Run.started_at - time)
     farm.change(RunTarget, deadline=RunTarget.deadline - time)
     columns = (Lease.claimed_at, Lease.expires_at, Lease.finished_at)

@@ -11,6 +11,7 @@ from counterfarm.coordinator.alerts import messages
 from counterfarm.coordinator.alerts.messages import compose, in_one_part
 from counterfarm.corpus.plan import AlertKind
 from counterfarm.corpus.tables import Alert
+from counterfarm.engine.compare.severity import Severity
 
 FARM = "https://my-farm.example"
 # These are only parsed: `parts` takes the place of each service's own sending.
@@ -28,13 +29,20 @@ def message(configure, monkeypatch):
     configure(public_url=FARM)
 
     def finding(_, name):
-        blank = {"versions": [], "votes": [], "failing_version": "", "witness_id": name}
+        blank = {
+            "versions": [],
+            "votes": [],
+            "failing_version": "",
+            "severity": Severity.DATA,
+            "witness_id": name,
+        }
         return SimpleNamespace(
             id=name, engine="turso", title="a *b* [c](https://evil.example) is wrong", **blank
         )
 
     def word(count, setup=()):
         monkeypatch.setattr(messages, "find", finding)
+        monkeypatch.setattr(messages, "origin_of", lambda *_: None)
         monkeypatch.setattr(messages, "witness_bundle", lambda *_: replace(division(), setup=setup))
         alerts = [
             Alert(kind=AlertKind.NEW, campaign="nightly", finding_id=f"{at:012x}", note="")
