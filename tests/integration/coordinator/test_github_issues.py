@@ -95,6 +95,17 @@ def test_a_setting_files_what_it_names(farm, github, setting, filed):
     assert (len(github.issues), unsent(farm)) == (filed, [])
 
 
+def test_of_a_second_nights_findings_only_the_introduced_one_is_filed_through_a_restart(farm, github):
+    place = keys(github, automatic="introduced")
+    farm.night("1.0", "old", found=False, github=place)
+    farm.night("1.1", "old", "fresh", github=place)
+    send(farm, die=True)
+    send(farm, 3)
+    [issue] = github.issues
+    assert issue["title"] == "turso 1.1: fresh" and "Introduced since 1.0" in issue["body"]
+    assert (standing(farm, "fresh").state, unsent(farm)) == ("filed", [])
+
+
 @pytest.mark.parametrize("fault", ["restart", lose_answer, time_out, "silence"])
 def test_an_issue_whose_answer_was_lost_is_found_again(farm, github, monkeypatch, fault):
     farm.night("1.0", "a", github=keys(github, automatic="all"))
