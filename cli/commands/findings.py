@@ -15,6 +15,7 @@ from ...corpus.database import open_farm
 from ...corpus.findings import find, whole_history, witness_bundle
 from ...corpus.origins import INTRODUCED, origin_of
 from ...corpus.proposals import merge_proposals
+from ...corpus.replay_lines import replay_where_failing
 from ...corpus.tables import NOT_MERGED, Finding, FindingOrder, FindingState
 from ...corpus.versions import in_order
 from ...engine.compare.severity import Severity
@@ -171,13 +172,14 @@ def show(name: Id, as_json: JsonOption = False) -> None:
     with open_farm() as session:
         finding = find(session, name)
         document, bundle = _details(session, finding), witness_bundle(session, finding.witness_id)
+        replay = replay_where_failing(session, bundle)
     if as_json:
         steps = [step.text for step in telling_steps(bundle.steps)]
         received = as_text(witness_lines(bundle))
         answers = attributes(bundle.mismatch, "expected", "actual")
         print_json(document | {"steps": steps, "received": received} | answers)
         return
-    out.print(show_bundle(bundle, finding.id, finding.id, finding.severity))
+    out.print(show_bundle(bundle, finding.id, finding.id, finding.severity, replay))
     decision = " ".join(filter(None, (finding.reason, finding.link)))
     state = f"It is {finding.state}, and was seen {counted(finding.sightings, 'time')}. {decision}"
     for line in (state, _standing(finding), *show_votes([Vote(**vote) for vote in document["votes"]])):

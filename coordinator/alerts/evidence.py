@@ -3,11 +3,11 @@
 from sqlalchemy.orm import Session
 
 from ...corpus.origins import origin_of
-from ...corpus.tables import Alert, Finding, Run
+from ...corpus.replay_lines import replay_in_run
+from ...corpus.tables import Alert, Finding
 from ...corpus.versions import changes_in, in_order, release_number
 from ...engine.model.bundle import Bundle, Vote
 from ...engine.model.observation import Verdict
-from ...hunting.sides import is_published
 from ...reports.text.display import replay_command, show_votes
 
 
@@ -38,12 +38,6 @@ def later_evidence(session: Session, finding: Finding) -> list[str]:
 
 
 def replay_line(session: Session, alert: Alert, bundle: Bundle) -> str:
-    """Return the command that replays an alert's witness on the version that the alert speaks of.
-
-    Code from a repository is named by its run, which keeps the commit. A worker's checkout does not last.
-    """
-    is_own = not (is_published(bundle.target.spec) and is_published(bundle.reference.spec))
-    run = session.get(Run, alert.run_id) if is_own and alert.run_id else None
-    if run and run.commit:
-        return f"counterfarm replay {bundle.id} --run {run.id}"
-    return replay_command(bundle, bundle.id, target=alert.passes_on)
+    """Return the command that replays an alert's witness on the version that the alert speaks of."""
+    in_run = replay_in_run(session, bundle, alert.run_id)
+    return in_run or replay_command(bundle, bundle.id, target=alert.passes_on)

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from ...coordinator.trackers.issues import issue_status, request_issue
 from ...corpus.labels import NOBODY, assignees
+from ...corpus.replay_lines import replay_where_failing
 from ...corpus.summary import witness_on
 from ...corpus.tables import Finding, FindingOrder, FindingState
 from ...engine.compare.severity import Severity
@@ -72,6 +73,7 @@ def _page(id: str, witness_id: str = "") -> str:
     bundle, digest = read_stored(queries.witness_bytes(farm(), witness_id or finding.witness_id))
     best = witness_id in ("", finding.witness_id)
     view = view_of(bundle, digest, finding.id if best else bundle.id)
+    view.replay = replay_where_failing(farm(), bundle) or view.replay
     page = {"finding": finding, "view": view, "best": best, "issue": issue_status(farm(), id)}
     return render_template("finding.html", states=list(FindingState), severities=list(Severity), **page)
 

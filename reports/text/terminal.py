@@ -42,11 +42,12 @@ def _show_lines(lines: Sequence[Line], last: StepRecord, reference: str, target:
 
 
 def show_bundle(
-    bundle: Bundle, place: object, finding_id: str = "", severity: Severity | None = None
+    bundle: Bundle, place: object, finding_id: str = "", severity: Severity | None = None, replay: str = ""
 ) -> Text:
     """Return a witness in full. `place` is where `counterfarm replay` finds it: a path or a finding's id.
 
-    `severity` is its finding's, where that may differ from the witness's own.
+    `severity` is its finding's, where that may differ from the witness's own. `replay` replaces the usual
+    command.
     """
     finding_id = finding_id or bundle.fingerprint.identity
     text = Text()
@@ -59,7 +60,7 @@ def show_bundle(
     if meaning := consequence(bundle):
         text.append(f"{_INDENT}  {meaning}\n", "bold red")
     text.append(f"\n  This is witness {bundle.id} of finding {finding_id}. To run it again:\n", "dim")
-    text.append(f"  {printable(replay_command(bundle, place))}\n")
+    text.append(f"  {printable(replay or replay_command(bundle, place))}\n")
     if command := helpers_command(bundle, place):
         text.append(f"  {printable(command)}  # The calls, with their imports and helpers.\n", "dim")
     return text

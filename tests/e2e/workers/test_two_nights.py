@@ -73,6 +73,7 @@ def test_what_the_second_night_introduced_comes_first_is_one_alert_and_is_filed_
         blame = f'commit {bad} "Simplify refunds"'
         assert "refund" in finding.title and finding.link.endswith("/issues/1")
         assert news.startswith("introduced") and finding.title in news and blame in news and blame in page
+        assert f"counterfarm replay {finding.witness_id} --run 2" in page
         [_, alert] = receiver.messages
         assert blame in alert["title"] and f"Introduced finding {finding.id}" in alert["message"]
         [issue] = github.issues

@@ -89,6 +89,7 @@ def test_all_that_one_commit_broke_is_one_alert_whose_replay_line_lasts(
     line = next(line for line in text.splitlines() if line.startswith("Replay: "))
     replay = shlex.split(line)[2:]
     assert cli(*replay, "--json", status=1).json["verdict"] == "witnessed"
+    assert shlex.join(replay) in cli("findings", "show", replay[1], status=0).stdout
     cli(*replay, "--commit", good[:12], status=0)
     assert 'no branch, tag or commit "gone"' in cli(*replay, "--commit", "gone", status=2).stderr
 
@@ -127,6 +128,16 @@ def test_a_later_commit_is_no_base(farm, shop):
         night(farm, shop, ref=ref)
     bases = farm.rows(select(RunTarget.base).order_by(RunTarget.id))
     assert [base and base.commit for base in bases] == [None, first, first, None]
+
+
+def test_another_system_can_be_the_base(farm):
+    plan = {
+        "targets": ["mutant:real-division+unsigned-cast"],
+        "contracts": ["arithmetic", "casts"],
+        "seeds": "0..40",
+    }
+    night(farm, SimpleNamespace(plan=plan), base="mutant:unsigned-cast")
+    assert sorted(each.state for each in origins(farm)) == ["also_in", "introduced"]
 
 
 def culprit(shop, good, bad):
