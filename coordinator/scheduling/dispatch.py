@@ -12,12 +12,12 @@ from sqlalchemy import any_, func, or_, select
 from sqlalchemy.orm import Session, selectinload
 
 from ...corpus.database import lock_available, now
-from ...corpus.tables import UNFINISHED, Alert, Lease, LeaseKind, LeaseState, Priority
+from ...corpus.tables import UNFINISHED, Alert, Lease, LeaseKind, LeaseState, Priority, RunTarget
 from ..leases.ownership import close
 from ..leases.workers import lease_term
 
-# Follow-ups use idle workers. On a busy farm one goes ahead after waiting this long, and votes go at once if
-# an alert is waiting for them.
+# Follow-ups use idle workers. On a busy farm one goes ahead after waiting this long, or at once if an alert
+# is waiting for it: for votes, or after the search for a commit.
 LONGEST_FOLLOW_UP_WAIT = timedelta(minutes=10)
 # At most one worker in this many is on a follow-up.
 WORKERS_PER_FOLLOW_UP = 4
@@ -78,6 +78,7 @@ def _follow_ups(session: Session, workers: int, time: datetime) -> Sequence[Leas
     if other_work + under_way >= workers:
         alerted = select(Alert).where(Alert.sent_at.is_(None), Alert.finding_id == any_(Lease.findings))
         awaited = (Lease.kind == LeaseKind.VOTES) & alerted.exists()
+        awaited |= (Lease.kind == LeaseKind.BISECT_COMMITS) & Lease.target.has(RunTarget.verdict.is_not(None))
         query = query.where(awaited | (Lease.created_at < time - LONGEST_FOLLOW_UP_WAIT))
     query = query.order_by(Lease.kind != LeaseKind.VOTES, Lease.id).limit(room)
     return session.scalars(query.with_for_update(skip_locked=True, of=Lease)).all()

@@ -9,10 +9,12 @@ from types import SimpleNamespace
 import pytest
 from shop_repository import ShopRepository
 from sqlalchemy import select
+from stepped_farm import WORKER
 
 from counterfarm.coordinator.campaigns.control import remove_campaign
 from counterfarm.coordinator.leases import ownership
 from counterfarm.coordinator.leases.origins import BISECTION_WAIT
+from counterfarm.coordinator.scheduling.dispatch import messages_due
 from counterfarm.coordinator.scheduling.retention import delete_old_rows
 from counterfarm.corpus.database import now
 from counterfarm.corpus.origins import described
@@ -109,6 +111,15 @@ def test_a_slow_bisection_is_followed_up_and_a_broken_build_makes_it_a_range(far
     [batch] = farm.send()
     assert f"one of the 2 commits after {base[:12]}, up to {head[:12]}" in batch.message.body
     assert "More on finding" in batch.message.body
+
+
+def test_a_busy_farm_bisects_once_only_that_keeps_the_alert_waiting(farm, shop):
+    base, _ = shop.change("Open the shop"), shop.change("Add labels", "label")
+    [bisection] = night(farm, shop, base=base, slow=[LeaseKind.BISECT_COMMITS])
+    farm.do(ownership.hand_back, bisection.token)
+    farm.start("busy")
+    farm.step()
+    assert bisection.token.lease in [message.lease for message in farm.do(messages_due, {WORKER})]
 
 
 @pytest.mark.parametrize(("base", "why"), [("v1", "the prepare command failed"), ("v2", "no branch, tag")])
