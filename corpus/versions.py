@@ -39,10 +39,11 @@ def is_later(version: str, other: str) -> bool:
 def with_options_of(spec: str, recorded: str) -> str:
     """Return a release's spec with the options that a witness was recorded under, and its own limits.
 
-    A pass under other options would be no fix. Any other spec is returned as it is.
+    A pass under other options would be no fix. A library or a shell counts as a release here, since its
+    options name no code. Any other spec is returned as it is.
     """
     target = parse_spec(spec)
-    if target.entry.form is not Form.RELEASE:
+    if target.entry.form is not Form.RELEASE and "storage" not in target.entry.options:
         return spec
     found = parse_spec(recorded)
     limits = {name: value for name, value in target.options.items() if name in CHILD}

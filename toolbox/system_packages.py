@@ -41,6 +41,8 @@ GOALS = {
         ACTIONLINT,
         COMPOSE,
         PGBOUNCER,
+        Need("SQLite's shell", ("sqlite3",), "", apt="sqlite3", brew="sqlite"),
+        Need("A C compiler", ("cc",), "", apt="gcc libc6-dev"),
     ),
 }
 

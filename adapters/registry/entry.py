@@ -47,6 +47,15 @@ class Package(Struct, frozen=True):
     driver: str
 
 
+class Native(Struct, frozen=True, kw_only=True):
+    """How an exported test drives a build that has no Python package."""
+
+    connection: str  # The file in `adapters/hosts/` that the test holds a copy of.
+    variable: str  # The environment variable with the build's path, which the test knows as `BUILD`.
+    constants: tuple[str, ...] = ()
+    is_shell: bool = False
+
+
 class Snippet(Struct, frozen=True, kw_only=True):
     """The code with which an exported pytest file opens an engine and runs a statement."""
 
@@ -58,6 +67,7 @@ class Snippet(Struct, frozen=True, kw_only=True):
     variable: str = ""  # The environment variable that names a database of the user's.
     address: str = ""  # That database, where the variable is not set.
     prefix: str = ""  # What the driver needs before each statement.
+    native: Native | None = None
 
 
 class Engine(Entry, frozen=True, kw_only=True):

@@ -54,9 +54,14 @@ _OWN_SYSTEMS = {
 }
 
 
+def _engine_files() -> dict[str, str]:
+    """Return each SQL engine's file by the engine's name, which has a dash for each underscore."""
+    return {file.replace("_", "-"): file for file in plugin_names(ENGINES_PACKAGE)}
+
+
 def engines(form: Form) -> dict[str, Engine]:
     """Return the SQL engines that a spec names in this form, in the order in which they are listed."""
-    found = ((name, ADAPTERS[name]) for name in plugin_names(ENGINES_PACKAGE))
+    found = ((name, ADAPTERS[name]) for name in _engine_files())
     wanted = [(name, entry) for name, entry in found if isinstance(entry, Engine) and entry.form is form]
     return dict(sorted(wanted, key=lambda pair: pair[1].list_order))
 
@@ -65,8 +70,8 @@ class _Adapters(Mapping[str, Entry]):
     """The entries by name. An engine's file is imported only when its entry is asked for."""
 
     def __getitem__(self, name: str) -> Entry:
-        if name in plugin_names(ENGINES_PACKAGE):
-            return plugin_module(ENGINES_PACKAGE, name, "engine").ENGINE
+        if file := _engine_files().get(name):
+            return plugin_module(ENGINES_PACKAGE, file, "engine").ENGINE
         return _SYNC_ENGINES.get(name) or _OWN_SYSTEMS[name]
 
     def __iter__(self) -> Iterator[str]:

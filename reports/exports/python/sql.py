@@ -18,6 +18,7 @@ from ..literals import WIDTH, docstring, listed, python_imports, python_literal
 from ..sql_statements import SqlWitness, Statement, sql_witness
 from ..witness_text import how_to_install, preamble, slug
 from .drivers import snippet_for
+from .native import copied_driver
 from .opening import INDENT, Opening, function, indented
 
 # What a line holds besides its statement: indentation, `assert run(db, ` and the quotes.
@@ -179,15 +180,20 @@ def sql_test(bundle: Bundle) -> str:
     """Return a pytest file that fails for as long as the target gives the wrong answer."""
     witness = sql_witness(bundle)
     snippet = snippet_for(witness, bundle.target.version)
+    driver = copied_driver(witness, snippet.native)
     opening = Opening(witness, snippet, bundle)
     test = _Test(opening, snippet)
+    test.needs.update(driver.imports)
     steps = [line for statement in opening.witness.setup for line in test.step(statement)]
     fixtures = "tmp_path" if opening.on_file else ""
     body = [f"db = connect({fixtures})", *steps, "", *test.ending()]
     case = "@bounded\n" + function(f"test_{slug(bundle)}({fixtures})", body)
     most_rows = f"MOST_ROWS = {BOUNDS[bundle.trace.language]['rows']:_}"
     limits = "\n".join([*opening.constants(), most_rows, python_limits(witness.spec)])
-    code = "\n\n\n".join([limits, *opening.functions(), *test.helpers, case])
-    standard, others = python_imports(code, [*PYTHON_MODULES, "itertools", "os", "uuid", snippet.module])
+    code = "\n\n\n".join([limits, *driver.code, *opening.functions(), *test.helpers, case])
+    modules = [*PYTHON_MODULES, "itertools", "os", "uuid", snippet.module, *driver.modules]
+    standard, others = python_imports(code, modules)
     notes = [*preamble(bundle), *opening.notes(), *_how_to_fail(bundle, witness)]
+    if driver.command:
+        notes += how_to_install(bundle, driver.command)
     return "\n\n".join([docstring(notes), "\n".join([standard, *sorted(test.needs)]), others, code]) + "\n"
