@@ -35,13 +35,15 @@ def dialect_of(system: str) -> str:
 def reference_for_script(target: str) -> str:
     """Return a reference that reads the target's dialect, since a script runs as it is written.
 
-    Where that is not SQLite, it is the dialect's first engine, made to plan its queries in the other way.
+    Where that is not SQLite, it is the target's own engine or else the dialect's first, made to plan its
+    queries in the other way.
     """
     dialect = dialect_of(target)
     name = next((name for name, it in engines(Form.RELEASE).items() if it.dialect.name == dialect), None)
     if name in (None, DEFAULT_REFERENCE):
         return DEFAULT_REFERENCE
-    spec = Spec(name)
+    own = parse_spec(target).name
+    spec = Spec(name := own if own in engines(Form.RELEASE) else name)
     return name if plans_otherwise(target) else replace(spec, options=spec.engine.perturbation).text
 
 

@@ -30,7 +30,8 @@ def _voters(ours: SystemInfo, theirs: SystemInfo) -> Iterator[tuple[str, str]]:
     others = {
         name: it for name, it in engines(Form.RELEASE).items() if name not in (ours.engine, theirs.engine)
     }
-    yield from ((name, "") for name in sorted(others, key=lambda name: others[name].vote_order))
+    in_order = sorted(others, key=lambda name: others[name].vote_order)
+    yield from ((name, "") for name in in_order if others[name].votes)
 
 
 def _side_of(

@@ -1,4 +1,4 @@
-"""Finds Postgres, Redis and Node on this machine, and installs what is missing from conda-forge."""
+"""Finds servers and Node on this machine, and installs what is missing from conda-forge."""
 
 import os
 import re
@@ -34,6 +34,8 @@ class Need(Struct, frozen=True):
     brew: str = ""
     oldest: int | None = None
     major: int | None = None
+    release: str = ""  # A whole version such as "8.0.28", or its first parts.
+    version_pattern: str = r"(\d+(?:\.\d+)*)"  # Finds the version in what `--version` prints.
     places: tuple[str, ...] = ()  # Patterns of folders where packagers keep it off PATH.
     drops_root: bool = False
 
@@ -41,13 +43,13 @@ class Need(Struct, frozen=True):
     def cure(self) -> str:
         """Return a sentence that says how to install the program."""
         ways = [f"{way} install {name}" for way, name in (("apt", self.apt), ("brew", self.brew)) if name]
-        how = f" ({', or '.join(ways)})" if ways and not self.major else ""
+        how = f" ({', or '.join(ways)})" if ways and not (self.major or self.release) else ""
         fetch = ", or put micromamba on PATH and Counterfarm will fetch it from conda-forge"
         return f"Install {self}{how}{fetch if self.package else ''}."
 
     def __str__(self) -> str:
-        if self.major:
-            return f"{self.title} {self.major}"
+        if self.major or self.release:
+            return f"{self.title} {self.major or self.release}"
         return f"{self.title} {self.oldest} or later" if self.oldest else self.title
 
 
@@ -84,6 +86,26 @@ POSTGRES = Need(
     ),
     drops_root=True,
 )
+MYSQL = Need(
+    "MySQL",
+    ("mysqld",),
+    "mysql-server",
+    brew="mysql",
+    oldest=8,
+    version_pattern=r" Ver (\d+\.\d+\.\d+)(?!.*MariaDB)",  # MariaDB also installs a `mysqld`.
+    places=("/usr/sbin", *(f"{root}/mysql*/bin" for root in HOMEBREW)),
+)
+MARIADB = Need(
+    "MariaDB",
+    ("mariadbd",),
+    "",
+    # These two bring no service. The second has a program that creating a data folder needs.
+    apt="mariadb-server-core mariadb-client-core",
+    brew="mariadb",
+    oldest=10,
+    version_pattern=r" Ver (\d+\.\d+\.\d+)",
+    places=("/usr/sbin", *(f"{root}/mariadb*/bin" for root in HOMEBREW)),
+)
 REDIS = Need("Redis", ("redis-server",), "redis-server", apt="redis-server", brew="redis", oldest=6)
 NODE = Need(
     "Node",
@@ -105,7 +127,8 @@ def conda() -> str | None:
 
 def _prefix(need: Need) -> Path:
     cache = reachable_cache() if need.drops_root else settings().cache
-    name = f"{need.package}-{need.major}" if need.major else need.package.replace("=", "-")
+    version = need.major or need.release
+    name = f"{need.package}-{version}" if version else need.package.replace("=", "-")
     return cache / "programs" / name
 
 
@@ -123,10 +146,11 @@ def _inspect(need: Need, path: Path) -> Program | None:
         return None
     if printed.rstrip().endswith("version dev"):  # All that conda-forge's Docker Compose knows of itself.
         return Program(path, "")
-    found = re.search(r"\d+(\.\d+)*", printed)
-    program = Program(path, found[0] if found else "")
+    found = re.search(need.version_pattern, printed)
+    program = Program(path, found[1] if found else "")
     fits = program.major == need.major if need.major else program.major >= (need.oldest or 0)
-    return program if fits else None
+    is_release = not need.release or f"{program.version}.".startswith(f"{need.release}.")
+    return program if fits and is_release else None
 
 
 def _system_folders(need: Need) -> Iterator[Path]:
@@ -138,7 +162,9 @@ def _system_folders(need: Need) -> Iterator[Path]:
 def _installed_folders(need: Need) -> Iterator[Path]:
     # Whichever was installed as the newest also serves those who ask for its major version.
     for prefix in sorted(_prefix(need).parent.glob(f"{need.package}*") if need.package else []):
-        if read_receipt(prefix) and not damage(prefix):
+        # An old release that was once asked for by number must not become the default.
+        is_by_number = "." in prefix.name
+        if (need.release or not is_by_number) and read_receipt(prefix) and not damage(prefix):
             yield prefix / "bin"
 
 
@@ -150,9 +176,10 @@ def find(need: Need) -> Program | None:
 
 def _from_conda_forge(need: Need) -> Program:
     prefix, installer = _prefix(need), conda()
-    if installer is None and (not read_receipt(prefix) or damage(prefix)):
+    if not need.package or (installer is None and (not read_receipt(prefix) or damage(prefix))):
         raise MissingProgramError(f"{need} was not found. {need.cure}")
-    bound = f"={need.major}" if need.major else f">={need.oldest}" if need.oldest else ""
+    version = need.major or need.release
+    bound = f"={version}" if version else f">={need.oldest}" if need.oldest else ""
 
     def fill() -> dict[str, str]:
         if need.drops_root and prefix.parent.parent != settings().cache:

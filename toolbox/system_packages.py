@@ -13,7 +13,7 @@ from ..engine.errors import InputError
 from . import programs
 from .accounts import is_root
 from .installs import notices
-from .programs import NODE, POSTGRES, REDIS, Need
+from .programs import MARIADB, NODE, POSTGRES, REDIS, Need
 
 COMPOSE = Need(
     "Docker Compose",
@@ -43,6 +43,7 @@ GOALS = {
         PGBOUNCER,
         Need("SQLite's shell", ("sqlite3",), "", apt="sqlite3", brew="sqlite"),
         Need("A C compiler", ("cc",), "", apt="gcc libc6-dev"),
+        MARIADB,
     ),
 }
 

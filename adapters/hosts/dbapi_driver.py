@@ -67,7 +67,8 @@ class Driver:
 
     def __init__(self, hello: dict[str, Any]) -> None:
         self._module = importlib.import_module(hello["module"])
-        self._dsn, self._dialect, self._stem = hello["dsn"], hello["dialect"], hello["stem"]
+        self._dialect, self._stem = hello["dialect"], hello["stem"]
+        self._open = partial(self._module.connect, *hello["arguments"], **hello.get("keywords", {}))
         self._on_connect: list[str] = []
         self._in_schema: bool = self._dialect["scratch_schemas"]
         self._local: dict[str, str] = {}  # Settings for each transaction, where a session's are unsafe.
@@ -79,7 +80,7 @@ class Driver:
         return {"version": str(getattr(self._module, "__version__", "")), "details": self._details}
 
     def _connect(self) -> Any:
-        connection = self._module.connect(self._dsn)
+        connection = self._open()
         if callable(getattr(connection, "autocommit", None)):
             connection.autocommit(True)
         else:
@@ -171,7 +172,8 @@ class Driver:
     def _outside_transaction(self, connection: Any) -> bool:
         """Return whether the statement just run has committed by itself."""
         try:
-            _fetch(connection, self._dialect["transaction_probe"])
+            for statement in self._dialect["transaction_probe"]:
+                _fetch(connection, statement)
         except Exception:
             return True
         return False
@@ -203,6 +205,9 @@ class Driver:
             name = standard
         elif self._dialect["errors_by_class"]:
             name = names[0]
+        elif len(error.args) > 1 and isinstance(error.args[0], int):  # As MySQL's drivers give an error.
+            message = getattr(error, "msg", error.args[1])
+            return {"error": str(error.args[0]), "message": str(message).partition("\n")[0]}
         else:
             name = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or standard
         return {"error": name, "message": _first_line(error)}

@@ -17,6 +17,18 @@ STORAGE: Options = {"storage": ("memory", "file")}
 SETTINGS: Options = {"settings": ("aligned", "default")}
 TRANSFORM: Options = {"transform": ("no-indexes", "norec", "tlp")}
 _LAST = 100
+# The lines with which an exported test reads its address as keyword `arguments`.
+URL_TO_KEYWORDS = (
+    "from urllib.parse import parse_qsl, unquote, urlsplit",
+    "",
+    "url = urlsplit(ADDRESS)",
+    'assert url.hostname or url.query, "Give the address as mysql://user:password@host/database."',
+    "parts = dict(user=url.username, password=url.password, host=url.hostname, database=url.path[1:])",
+    "arguments = {name: unquote(text) for name, text in parts.items() if text}",
+    'for name, text in [("port", str(url.port or 3306)), *parse_qsl(url.query)]:',
+    '    typed = int(text) if text.isdecimal() else {"true": True, "false": False}.get(text.lower(), text)',
+    "    arguments[name] = text if name in parts else typed",
+)
 
 
 class Form(Enum):
@@ -95,6 +107,7 @@ class Engine(Entry, frozen=True, kw_only=True):
     snippet: Snippet | None = None  # Without one, an export treats it as any PEP 249 driver.
     older_snippets: dict[str, Snippet] = {}  # By the start of a version, such as "0.3.".
     list_order: int = _LAST
+    votes: bool = True  # It is quick enough to install and start that it is asked about others' witnesses.
     vote_order: int = _LAST
 
     def dialect_with(self, options: Mapping[str, str]) -> Dialect:

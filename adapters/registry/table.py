@@ -84,6 +84,7 @@ class _Adapters(Mapping[str, Entry]):
 
 ADAPTERS = _Adapters()
 SCHEMES = {"postgres": "postgresql", "postgresql": "postgresql", "http": "http", "https": "http"}
+SCHEMES |= {"mysql": "mysql-url", "mariadb": "mysql-url"}
 
 
 @cache

@@ -17,7 +17,7 @@ from ..registry.adapter import Adapter
 from ..registry.spec import Spec
 from .capabilities import refused_constructs
 from .error_classes import classifier
-from .transactions import Withheld, follow_transactions, silent_steps
+from .transactions import Withheld, beyond_flat_transactions, follow_transactions, silent_steps
 from .transcripts import reopening_steps, transcript_of
 
 HOSTS = Path(__file__).parent.parent / "hosts"
@@ -138,7 +138,10 @@ class HostedSqlAdapter(SqlAdapter):
 
     def withheld(self, plan: Plan, statements: list[str]) -> Withheld:
         """Return the steps that are not sent, each with its answer."""
-        return self.unsafe(plan, statements) | unspelled(plan, statements)
+        withheld = self.unsafe(plan, statements) | unspelled(plan, statements)
+        if self.dialect.flat_transactions and plan.trace.language != "script":
+            withheld |= beyond_flat_transactions(plan)
+        return withheld
 
     def run(self, plan: Plan) -> list[Observation]:
         return self.execute(plan, as_evidence=False)

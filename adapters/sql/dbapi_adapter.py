@@ -23,6 +23,7 @@ from .private_names import PrivateNames, is_plain, names_in
 from .statement_filter import REFUSED, StatementFilter
 from .transactions import Withheld, follow_transactions, repeated_writes
 from .transcripts import needed
+from .url_arguments import url_arguments
 
 # The fields of a dialect that the driver reads.
 _FOR_THE_DRIVER = (
@@ -46,13 +47,15 @@ class DbApi(HostedSqlAdapter):
         self._used: set[str] = set()  # Every name that a trace has had.
         self._must_tidy = self._last_run_failed = False
         dsn = spec.options.get("dsn", self.dialect.default_dsn)
+        by_keywords = self.dialect.connects_by_keywords
+        address = {"arguments": [], "keywords": url_arguments(dsn)} if by_keywords else {"arguments": [dsn]}
         # A file has one writer at a time, and an answer must not depend on what other jobs are doing.
-        on_file = not self.dialect.scratch_schemas and dsn != IN_MEMORY
+        on_file = not (self.dialect.scratch_schemas or by_keywords) and dsn != IN_MEMORY
         self._lock = InstanceLock(dsn, slot, limit=1 if on_file else 0)
         launch = Launch(python_host("dbapi_driver", isolated=False), callers_environment(slot))
         dialect = {field: getattr(self.dialect, field) for field in _FOR_THE_DRIVER}
         with self._lock.take():
-            self.start(slot, launch, module=spec.address, dsn=dsn, dialect=dialect, stem=self._names.stem)
+            self.start(slot, launch, module=spec.address, dialect=dialect, stem=self._names.stem, **address)
         greeting = self.supervisor.greeting
         engine = f"dbapi:{spec.address}"
         self.info = SystemInfo(engine, greeting.version, str(spec), f"{engine} {greeting.version}".strip())
@@ -90,6 +93,9 @@ class DbApi(HostedSqlAdapter):
             raise InputError(
                 f'{spec}: "{spec.address}" is not the name of a module. Write it as {spec.entry.example}.'
             )
+        by_keywords = spec.dialect and spec.dialect.connects_by_keywords
+        if by_keywords and "database" not in url_arguments(spec.options.get("dsn", "")):
+            raise InputError(f"{spec}: name a database in the dsn, as in mysql://user@host/database.")
         return spec
 
     def request(self, plan: Plan) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def scratch_name() -> str:
     return _name(secrets.token_hex(_TOKEN_DIGITS // 2))
 
 
-def _is_scratch(name: str) -> bool:
+def is_scratch(name: str) -> bool:
     found = re.match(rf"{PREFIX}([0-9a-f]{{{_TOKEN_DIGITS}}})_", name)
     return found is not None and name == _name(found[1])
 
@@ -55,16 +55,21 @@ def first_line(error: Exception) -> str:
     return without_passwords(str(error)).strip().partition("\n")[0].rstrip(".")
 
 
-def _lock_place(name: str) -> Path:
+def lock_place(name: str) -> Path:
     # A cache may be copied to another machine, where a free lock would say nothing about the run.
     return settings().cache / "schemas" / f"{name}@{socket.gethostname()}"
 
 
-def _is_abandoned(name: str, comment: str) -> bool:
+def forget(name: str) -> None:
     with suppress(OSError):
-        if lock_of(_lock_place(name)).exists():
+        lock_of(lock_place(name)).unlink()
+
+
+def is_abandoned(name: str, comment: str) -> bool:
+    with suppress(OSError):
+        if lock_of(lock_place(name)).exists():
             try:
-                with locked(_lock_place(name), wait=False):
+                with locked(lock_place(name), wait=False):
                     return True
             except BlockingIOError:
                 return False
@@ -116,11 +121,11 @@ class ScratchSchema:
 
     def _create_among_others(self, connection: psycopg.Connection) -> None:
         with suppress(OSError):  # With a read-only cache, the comment alone says that the schema is in use.
-            self._held.enter_context(locked(_lock_place(self.name)))
+            self._held.enter_context(locked(lock_place(self.name)))
         try:
             self._create(connection)
         except (psycopg.Error, InputError):
-            self._forget(self.name)  # The transaction was rolled back, so there is nothing to drop.
+            forget(self.name)  # The transaction was rolled back, so there is nothing to drop.
             raise
         except BaseException:
             self._drop(self.name, role=self._role)  # Ctrl-C may have come after the commit.
@@ -154,7 +159,7 @@ class ScratchSchema:
         """
         with suppress(psycopg.Error):  # A server that only speaks Postgres's protocol may lack these.
             for name, comment, role in connection.execute(query).fetchall():
-                if _is_scratch(name) and _is_abandoned(name, comment):
+                if is_scratch(name) and is_abandoned(name, comment):
                     self._drop(name, role=role)
 
     def _keep_renewing(self) -> None:
@@ -189,12 +194,7 @@ class ScratchSchema:
         except psycopg.Error as error:
             report_leftovers(self._shown, removals, first_line(error))
         else:
-            self._forget(name)
-
-    @staticmethod
-    def _forget(name: str) -> None:
-        with suppress(OSError):
-            lock_of(_lock_place(name)).unlink()
+            forget(name)
 
     def close(self) -> None:
         self._held.close()

@@ -28,7 +28,7 @@ _BEFORE_RELATION = (
 )
 _TRIGGER = re.compile(rf"{GAP}*+CREATE\s+(?:\w+\s+)?TRIGGER\b", re.IGNORECASE)
 # Where one of these stands, dialects differ on what is a string or a comment.
-_READ_DIFFERENTLY = re.compile(r"/\*|--|[\\\[`$]")
+_READ_DIFFERENTLY = re.compile(r"/\*|--|[\\\[`$#]")
 
 
 class StatementFilter:
@@ -49,7 +49,9 @@ class StatementFilter:
         patterns = [dialect.beyond_tables.replace(" ", f"{GAP}+")]
         # A name that needs quotes is known by its longest word.
         if words := _longest_words(schemas):
-            patterns.append(rf"(?<!\w)(?:{words})(?:\"?\s*(?:\.|/\*|--)|(?!\w)[^\n\"']*\"\s*(?:\.|/\*|--))")
+            dot = r"\s*(?:\.|/\*|--|#)"  # A comment may hide one.
+            rest = r"""[^\n"']*"|(?:[^`]|``){0,64}`|[\w$\x80-\uffff]{0,64}"""  # Of a name, quoted or bare.
+            patterns.append(rf"(?<!\w)(?:{words})(?!\w)(?:{rest}){dot}")
         if words := "|".join(map(re.escape, relations)):
             patterns.append(rf"{_BEFORE_RELATION}(?:{words})(?!\w)")
         if words := _longest_words(names):

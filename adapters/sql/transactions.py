@@ -22,6 +22,8 @@ _MISPLACED = {
     "rollback": _misplaced("there is no transaction in progress"),
     "savepoint": Observation(Outcome.UNSUPPORTED, message="a savepoint outside a transaction"),
 }
+_SCHEMA_IN_TRANSACTION = Observation(Outcome.UNSUPPORTED, message="a change of the schema in a transaction")
+_SAVEPOINT_AGAIN = Observation(Outcome.UNSUPPORTED, message="two open savepoints of one name")
 
 
 def _control(step: Step) -> str:
@@ -39,6 +41,26 @@ def follow_transactions(plan: Plan, withheld: Withheld) -> str:
                 withheld[position] = _MISPLACED[control]
         places.append(OUTSIDE if not transaction.is_open else WRITE_INSIDE if step.writes else READ_INSIDE)
     return "".join(places)
+
+
+def beyond_flat_transactions(plan: Plan) -> Withheld:
+    """Return the steps that would end a transaction or a savepoint in MySQL, and do not in SQLite."""
+    withheld: Withheld = {}
+    places = follow_transactions(plan, withheld)
+    savepoints: list[object] = []
+    for position, (step, place) in enumerate(zip(plan.steps, places, strict=True)):
+        kind, name = step.node.kind, step.node.value
+        if place == OUTSIDE:
+            savepoints.clear()
+        elif kind.startswith(("create_", "drop_")) or kind.endswith("_column"):
+            withheld[position] = _SCHEMA_IN_TRANSACTION
+        elif kind == "savepoint" and name in savepoints:
+            withheld[position] = _SAVEPOINT_AGAIN
+        elif kind == "savepoint":
+            savepoints.append(name)
+        elif kind in ("release", "rollback_to") and name in savepoints:
+            del savepoints[savepoints.index(name) + (kind == "rollback_to") :]
+    return withheld
 
 
 def _failed_inside(places: str, withheld: Withheld, answers: list[Observation]) -> list[int]:

@@ -1,10 +1,10 @@
 """Spells a tree as SQL, by filling in a dialect's templates."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 
-from ...model.tree import Node
+from ...model.tree import Node, walk
 from .dialects import TABLE_SPELLINGS, dialect_named
 from .grammar import CONSTRUCTS
 from .grammar.construct import Construct
@@ -85,14 +85,37 @@ def places_in(template: str) -> int:
     return max((int(position) + 1 for position in re.findall(r"\{(\d+)\}", template)), default=0)
 
 
-def _build(spellings: Mapping[str, str], literals: Mapping[str, Writer]) -> Writer:
+def _by_type(real: Writer, other: Writer) -> Writer:
+    return lambda node: real(node) if node.type == "real" else other(node)
+
+
+def _marking(write: Writer, unspelled_form: Callable[[Node], str]) -> Writer:
+    """Return a writer that marks a tree in which some form has no spelling."""
+
+    def marked(node: Node) -> str:
+        form = next(filter(None, map(unspelled_form, walk(node))), "")
+        return f"/* {NO_SPELLING}{form} */ {write(node)}" if form else write(node)
+
+    return marked
+
+
+def _build(
+    spellings: Mapping[str, str], literals: Mapping[str, Writer], real_spellings: Mapping[str, str]
+) -> Writer:
     plain, operands = dict(literals), dict(literals)  # As an operand, an operator stands in parentheses.
+
+    def writers(construct: Construct, template: str) -> tuple[Writer, Writer]:
+        bare = _call_writer(construct, template, operands if construct.operator else plain)
+        return bare, _writer(construct, f"({template})", operands) if construct.operator else bare
+
     for name, construct in CONSTRUCTS.items():
         if name in literals:
             continue
         template = spellings.get(name, f"/* {NO_SPELLING}{name} */ {construct.spelling}")
-        plain[name] = _call_writer(construct, template, operands if construct.operator else plain)
-        operands[name] = _writer(construct, f"({template})", operands) if construct.operator else plain[name]
+        plain[name], operands[name] = writers(construct, template)
+        if name in real_spellings:
+            bare, as_operand = writers(construct, real_spellings[name])
+            plain[name], operands[name] = _by_type(bare, plain[name]), _by_type(as_operand, operands[name])
     plain["names"] = lru_cache(maxsize=16)(plain["names"])  # Every INSERT into a table has the same.
     return lambda node: plain[node.kind](node)
 
@@ -101,10 +124,11 @@ def _build(spellings: Mapping[str, str], literals: Mapping[str, Writer]) -> Writ
 def renderer(dialect: str) -> Writer:
     """Return a function that spells a tree in the dialect of this name."""
     found = dialect_named(dialect)
-    return _build(found.spellings, found.literals)
+    write = _build(found.spellings, found.literals, found.real_spellings)
+    return _marking(write, found.unspelled_form) if found.unspelled_form else write
 
 
 @cache
 def readable() -> Writer:
     """Return a function that spells a tree for people: in SQLite's dialect, with nothing invisible."""
-    return _build(TABLE_SPELLINGS, {**SQLITE, "text": visible_text})
+    return _build(TABLE_SPELLINGS, {**SQLITE, "text": visible_text}, {})

@@ -9,12 +9,13 @@ from .tokens import token_texts
 
 _SYNTAX_ERROR = re.compile(
     r"syntax error|parser error|unrecognized token|incomplete input|unterminated|unexpected (token|end)"
-    r"|failed to parse|expected .* but found",
+    r"|failed to parse|expected .* but found|error in your SQL syntax",
     re.IGNORECASE,
 )
 _UNKNOWN_NAME = re.compile(
     r"no such [\w -]+: (?P<after>\S+)|unknown (?:database|datatype for \S+:) (?P<unknown>\S+)"
-    r"|(?P<before>\S+?)(?:\([^)]*\))? (?:does not exist|not found)",
+    r"|(?P<before>\S+?)(?:\([^)]*\))? (?:does not exist|doesn't exist|not found)"
+    r"|unknown (?:column|collation:|system variable|data type:) (?P<lacked>\S+)",
     re.IGNORECASE,
 )
 # What apsw, sqlite3, Postgres and DuckDB say of a placeholder such as `?` or `$1` that was given no value.

@@ -35,6 +35,7 @@ _CONTROLS = {
 NONDETERMINISTIC = re.compile(
     r"\b(random\w*|now|gen_random_uuid|uuid\w*|(clock|statement|transaction)_timestamp|timeofday|today"
     r"|(sqlite_|turso_)?version|sqlite_source_id|current_(database|schema)|pg_backend_pid)\s*\("
+    r"|\b(rand|sysdate|cur(date|time)|utc_\w+|connection_id|database)\s*\(|\bunix_timestamp\s*\(\s*\)|@@version"
     r"|'now'|\bcurrent_(date|time|timestamp)\b|\b(date|time|datetime|unixepoch|julianday)\s*\(\s*\)"
     r"|\b(tablesample|using\s+sample)\b",
     re.IGNORECASE,

@@ -2,7 +2,7 @@
 
 import keyword
 
-from ....adapters.registry.entry import Snippet
+from ....adapters.registry.entry import URL_TO_KEYWORDS, Snippet
 from ....engine.languages.relational.dialects import IN_MEMORY
 from ..literals import python_literal
 from ..sql_statements import SqlWitness
@@ -16,12 +16,15 @@ def _any_driver(witness: SqlWitness) -> Snippet:
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in module.split(".")):
         raise InexpressibleError(f"{python_literal(module)} is not the name of a module")
     dsn = spec.options.get("dsn", dialect.default_dsn)
+    opening = [f"connection = {module}.connect(ADDRESS)"]
+    if dialect.connects_by_keywords:
+        opening = [*URL_TO_KEYWORDS, f"connection = {module}.connect(**arguments, autocommit=True)"]
     return Snippet(
         module=module,
         error="Exception",  # Not every driver keeps to the standard's classes.
         connect=(
             "global connection  # A driver may close a connection that nothing refers to.",
-            f"connection = {module}.connect(ADDRESS)",
+            *opening,
             "# Each statement commits by itself, unless the test begins a transaction.",
             "with contextlib.suppress(AttributeError):",
             *(f"    connection.{name} = {value}" for name, value in dialect.connection_attributes.items()),

@@ -27,6 +27,15 @@ MESSAGES = {
         (None, "42501: permission denied for table pg_authid"),
         (None, "21000: ON CONFLICT DO UPDATE command cannot affect row a second time"),
     ],
+    "mysql": [
+        ("constraint", "1062: Duplicate entry '1' for key 'PRIMARY'"),
+        ("overflow", "1690: BIGINT value is out of range in '9223372036854775807 + 1'"),
+        ("transaction", "1305: SAVEPOINT s does not exist"),
+        ("invalid", "1305: FUNCTION test.nope does not exist"),
+        ("invalid", "1054: Unknown column 'a' in 'field list'"),
+        (None, "1054: Unknown column 'a' in 'having clause'"),
+        (None, "1093: You can't specify target table 't' for update in FROM clause"),
+    ],
     "duckdb": [
         ("constraint", "ConstraintException: Constraint Error: NOT NULL constraint failed: t.a"),
         (

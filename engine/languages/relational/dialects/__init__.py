@@ -1,10 +1,11 @@
 """The SQL dialects. Each is one file here that defines `DIALECT`, and is found by the file's name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
 from ....model.observation import ErrorClass
+from ....model.tree import Node
 from ....plugins.discovery import plugin_module, plugin_names
 from ..grammar import CONSTRUCTS, check_names
 from ..literals import Writer
@@ -53,6 +54,9 @@ class Dialect(Struct, frozen=True, kw_only=True):
     name: str
     # A template for each construct that the dialect supports. It must give the answer that SQLite gives.
     spellings: Mapping[str, str]
+    real_spellings: Mapping[str, str] = {}  # Other templates, for where a construct's result is a real.
+    # Given any node, it names the form if that has no spelling though its construct has one, or returns "".
+    unspelled_form: Callable[[Node], str] | None = None
     literals: Mapping[str, Writer]
     errors: ErrorRules
     semantics: frozenset[str] = frozenset({"portable", "live"})
@@ -60,11 +64,14 @@ class Dialect(Struct, frozen=True, kw_only=True):
 
     errors_abort: bool = False  # An error aborts the whole transaction, and not only its own statement.
     rollback_may_fail: bool = True  # ROLLBACK is an error when no transaction is open.
-    transaction_probe: str = "COMMIT"  # A statement that succeeds only in an open transaction.
+    # A change of the schema commits the transaction, and a savepoint replaces an earlier one of its name.
+    flat_transactions: bool = False
+    transaction_probe: tuple[str, ...] = ("COMMIT",)  # These all succeed only in an open transaction.
     counts_writes: bool = False  # A write answers with the number of rows that it changed.
 
     # These describe its PEP 249 drivers.
     default_dsn: str = IN_MEMORY
+    connects_by_keywords: bool = False  # `connect` takes the parts of a URL as keyword arguments.
     # The attributes to set on a connection, so that each statement commits by itself.
     connection_attributes: Mapping[str, bool | None]
     errors_by_class: bool = False  # Its error rules read a driver's own exception names, not the standard's.

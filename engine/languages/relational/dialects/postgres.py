@@ -84,7 +84,7 @@ DIALECT = Dialect(
     ),
     errors_abort=True,
     rollback_may_fail=False,
-    transaction_probe="SAVEPOINT s",
+    transaction_probe=("SAVEPOINT s",),
     default_dsn="",
     # psycopg would leave prepared statements in a pooled connection.
     connection_attributes={"autocommit": True, "prepare_threshold": None},

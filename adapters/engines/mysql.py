@@ -1,0 +1,47 @@
+"""MySQL, on a private server that is started for the run."""
+
+from ...engine.languages.relational.dialects import Setting
+from ...engine.languages.relational.dialects.mysql import DIALECT
+from ..registry.entry import TRANSFORM, URL_TO_KEYWORDS, Engine, Snippet
+
+
+def without_plans(names: str) -> Setting:
+    """Return the setting with which `planner=alternate` turns off these flags of `optimizer_switch`."""
+    flags = ",".join(f"{name}=off" for name in names.split())
+    return Setting(f"SET optimizer_switch = '{flags}'", when=("planner=alternate",))
+
+
+ENGINE = Engine(
+    class_path="sql.mysql_adapters:PrivateMySql",
+    example="mysql@8.0.28",
+    summary="A private MySQL server",
+    options={"planner": ("default", "alternate"), **TRANSFORM, "deadline": float},
+    dialect=DIALECT,
+    settings=(
+        without_plans(
+            "semijoin materialization derived_merge block_nested_loop index_merge index_condition_pushdown"
+            " skip_scan use_index_extensions"
+        ),
+        *DIALECT.settings,
+    ),
+    perturbation={"planner": "alternate"},
+    snippet=Snippet(
+        module="pymysql",
+        connect=(
+            *URL_TO_KEYWORDS,
+            'arguments["password"] = arguments.get("password", "").encode()  # PyMySQL would use Latin-1.',
+            "global connection",
+            "connection = pymysql.connect(**arguments, autocommit=True)",
+            "db = connection.cursor(pymysql.cursors.SSCursor)",
+            "# MariaDB reads the first limit, and MySQL the second.",
+            'db.execute(f"SET /*M! max_statement_time = {SECONDS}*/"',
+            '           f" /*!50708 max_execution_time = {round(SECONDS * 1000)}*/")',
+        ),
+        error="pymysql.Error",
+        fetch=("db.execute(sql)", "return list(db.fetchmany(MOST_ROWS)) if db.description else []"),
+        survived="connection.open",
+        variable="MYSQL_URL",
+    ),
+    votes=False,
+    list_order=5,
+)

@@ -1,0 +1,205 @@
+"""The dialect of MySQL and MariaDB. A construct is left out where no spelling gives SQLite's answer.
+
+Among those are `upper` and `lower`, which change letters beyond ASCII, `references`, which MySQL 8 reads and
+ignores, `drop_index`, which needs the name of the table, and `window_percent_rank` and `window_cume_dist`,
+which have ten decimals in MariaDB.
+"""
+
+import math
+
+from ....model.observation import ErrorClass
+from ....model.tree import Node, walk
+from ..grammar import CONSTRUCTS
+from ..literals import SQLITE
+from . import TABLE_SPELLINGS, Dialect, Setting, spelled_as
+
+# Text compares by code point, and trailing spaces count. Each engine has its own name for that collation,
+# and skips the comment that holds the other's.
+_BY_CODE_POINT = "/*!80017 COLLATE utf8mb4_0900_bin*/ /*M! COLLATE utf8mb4_nopad_bin*/"
+_TEXTS = ("text", "pattern")
+
+_AS_IN_TABLE = """
+    null boolean integer real text column alias handle equal not_equal less at_most greater at_least is_null
+    is_not_null is_true is_false is_not_true is_not_false between not_between in_list not_in_list and or not
+    add subtract multiply modulo negate plus abs sign floor ceil case case_no_else case_of case_chain coalesce
+    ifnull nullif octet_length substr instr trim ltrim rtrim exists not_exists in_query not_in_query
+    scalar_query row_value count_rows count count_distinct min max sum sum_distinct window_count window_min
+    window_max window_sum window_lag window_lead window_lag_by window_nth_value window_first_value
+    window_last_value create_table definitions definition primary_key
+    not_null unique unique_together check add_column create_index create_unique_index index_on
+    index_expression index_descending create_view insert update delete names values row insert_query set
+    assign begin commit rollback savepoint rollback_to select union_all union intersect except sorted_compound
+    recursive_union columns distinct star as with with_recursive cte from table view derived nested_join
+    source join left_join right_join cross_join on using where group_by having order_by ascending descending
+    limit offset window partition_by window_order rows_frame range_frame dump watch unwatch no_operation
+    verbatim rows_after rows_from rows_before rows_up_to flipped_exists auto_index
+"""
+_OWN_SPELLINGS = {
+    "is": "{0} <=> {1}",
+    "is_not": "NOT ({0} <=> {1})",
+    # MariaDB has no LIKE without an escape character.
+    "like": "lower({0}) LIKE replace(lower({1}), '!', '!!') ESCAPE '!'",
+    "not_like": "lower({0}) NOT LIKE replace(lower({1}), '!', '!!') ESCAPE '!'",
+    "divide": "{0} DIV {1}",
+    # Operations on bits, and ranks, are unsigned.
+    **{name: f"CAST({TABLE_SPELLINGS[name]} AS SIGNED)" for name in ("bit_and", "bit_or", "bit_not")},
+    **{
+        f"window_{name}": f"CAST({TABLE_SPELLINGS[f'window_{name}']} AS SIGNED)"
+        for name in ("rank", "dense_rank", "row_number", "ntile")
+    },
+    # MariaDB reads the replacement only where there is something to replace.
+    "replace": "CASE WHEN ({1}) = '' THEN {0} WHEN ({2}) IS NOT NULL THEN replace({0}, {1}, {2}) END",
+    "cast_integer": "CAST(truncate({0}, 0) AS SIGNED)",
+    "cast_real": "CAST({0} AS DOUBLE)",
+    "cast_text": "concat({0})",  # In a view, a CAST would lose the collation of the connection.
+    "cast_truth": "CAST({0} AS SIGNED)",
+    "concatenate": "concat({0}, {1})",
+    "length": "char_length({0})",
+    "count_filter": "count(CASE WHEN {1} THEN {0} END)",
+    "sum_filter": "sum(CASE WHEN {1} THEN {0} END)",
+    "max_filter": "max(CASE WHEN {1} THEN {0} END)",
+    "window_count_filter": "count(CASE WHEN {1} THEN {0} END) OVER ({last})",
+    "concatenated_length": "char_length(group_concat({0}))",
+    "avg": "avg(CAST({0} AS DOUBLE))",
+    "type_integer": "BIGINT",
+    "type_real": "DOUBLE",
+    # An index takes 3,072 bytes, which is three such columns.
+    "type_text": f"VARCHAR(255) {_BY_CODE_POINT}",
+    "default": "DEFAULT {0}",
+    "release": "RELEASE SAVEPOINT {v}",
+}
+
+
+def _null(node: Node) -> str:
+    """Spell NULL with its type. A bare one would make a sum a real, and text a blob."""
+    if node.type in ("int", "key", "place", "bool"):
+        return "CAST(NULL AS SIGNED)"
+    return "CAST(NULL AS DOUBLE)" if node.type == "real" else "nullif('', '')"
+
+
+def _real(node: Node) -> str:
+    """Spell a real with an exponent, without which it would be a decimal."""
+    text = str(node.value)
+    return text if "e" in text else f"{text}e0"
+
+
+def _text(node: Node) -> str:
+    return "'" + str(node.value).replace("\\", "\\\\").replace("'", "''").replace("\0", "\\0") + "'"
+
+
+def _reads_earlier_assignment(assignments: tuple[Node, ...]) -> bool:
+    assigned = set()
+    for assignment in assignments:
+        read = {str(it.value).rpartition(".")[2] for it in walk(assignment) if it.kind == "column"}
+        if read & assigned:
+            return True
+        assigned.add(assignment.value)
+    return False
+
+
+def _repeats_column(terms: tuple[Node, ...]) -> bool:
+    plain = [term.children[0] if term.kind == "index_descending" else term for term in terms]
+    columns = [term.value for term in plain if term.kind == "column"]
+    return len(set(columns)) < len(columns)
+
+
+def _compares_text_without_column(expression: Node) -> bool:
+    """Say whether texts meet with no column among them to give its collation."""
+    operands = ([it.kind for it in node.children if it.type in _TEXTS] for node in walk(expression))
+    return any(len(kinds) > 1 and "column" not in kinds for kinds in operands)
+
+
+def _is_ill_typed(node: Node) -> bool:
+    """Say whether text stands for a number or the reverse. Shrinking can lead there, and MySQL converts."""
+    signatures = CONSTRUCTS[node.kind].signatures
+    given = (node.type, *(child.type for child in node.children if child.kind != "window"))
+
+    def fits(wanted: tuple[str, ...]) -> bool:
+        known = [(want, type in _TEXTS) for want, type in zip(wanted, given, strict=False) if type]
+        alike = len({is_text for want, is_text in known if want == "T"}) < 2
+        return alike and all(want == "T" or (want in _TEXTS) == is_text for want, is_text in known)
+
+    return bool(signatures) and not any(fits((it.result, *it.operands)) for it in signatures if it.portable)
+
+
+def _is_reserved(name: str) -> bool:
+    from sqlglot.dialects.mysql import MySQL  # Slow to import, and only a contract's own names need it.
+
+    return name in MySQL.Generator.RESERVED_KEYWORDS
+
+
+def _unspelled_form(node: Node) -> str:
+    """Name the form of a construct that has no spelling, though its other forms have one."""
+    match node.kind:
+        case "real" if not math.isfinite(float(str(node.value))):
+            return "infinity"
+        case "trim" | "ltrim" | "rtrim" if node.children[1:]:
+            return "trimming_a_set_of_characters"
+        case "set" if _reads_earlier_assignment(node.children):
+            return "simultaneous_assignment"  # MySQL assigns from left to right.
+        case "in_query" | "not_in_query" if node.children[1].kind == "values":
+            return "values_as_a_subquery"
+        case "check" | "index_expression" if _compares_text_without_column(node):
+            return "text_in_a_stored_expression"  # There it loses the collation of the connection.
+        case "index_on" if _repeats_column(node.children):
+            return "a_column_twice_in_an_index"
+        case "definition" if not any(part.kind.startswith("type_") for part in node.children):
+            return "a_column_without_a_type"
+        case "create_table" | "definition" if str(node.value)[2:] and _is_reserved(str(node.value)):
+            return "reserved_name"
+    return "text_as_a_number" if _is_ill_typed(node) else ""
+
+
+# These go by the error's number, which stands in place of the exception's name. SQLSTATE says too little.
+_ERRORS = (
+    # Not supported, or not allowed to.
+    (None, r"^(1235|1295|1044|1045|1142|1143|1227|1290|1370|1419|1093|1443):"),
+    # Out of resources, or past a limit of size, depth or time.
+    (None, r"^(1037|1038|1041|1059|1071|1114|1116|1117|1118|1205|1260|1301|1406|1436|1473|1969|3024|3636):"),
+    (None, r"^(375[3-9]|376[0-2]|3837|390[3-7]):"),  # The limits of an index on an expression.
+    (None, r"^(3592|401[4-9]|402[0-2]):.*(window|frame)"),  # The limits on windows.
+    (None, r"^1054:.* in 'having"),  # HAVING sees only the columns that are grouped or selected as they are.
+    (ErrorClass.CONSTRAINT, r"^(1022|1048|1062|1169|1216|1217|1263|1364|1451|1452|1586|1644|3819|4025):"),
+    (ErrorClass.OVERFLOW, r"^(1264|1690|1916):"),
+    (ErrorClass.DATA, r"^(1242|1265|1292|1365|1366|1367|1411|314[0-6]):"),
+    (ErrorClass.TRANSACTION, r"^(1179|1192|1213|1568|1792):|^1305: SAVEPOINT"),
+    (
+        ErrorClass.INVALID,
+        r"^(104[69]|105[0-8]|106[0-8]|1072|109[01]|111[01]|1136|114[069]|122[12]|124[178]):",
+    ),
+    (ErrorClass.INVALID, r"^(1193|1231|1267|127[0-3]|1305|1347|1356|1582|1630|4161):"),
+)
+
+DIALECT = Dialect(
+    name="mysql",
+    spellings=spelled_as(TABLE_SPELLINGS, _AS_IN_TABLE) | _OWN_SPELLINGS,
+    real_spellings={"divide": "{0} / {1}"},
+    unspelled_form=_unspelled_form,
+    literals={**SQLITE, "null": _null, "real": _real, "text": _text},
+    errors=_ERRORS,
+    settings=(
+        Setting(f"SET NAMES utf8mb4 {_BY_CODE_POINT}", r"'|concat", aligns=True),
+        # A bad value is an error, and division by zero is NULL.
+        Setting("SET sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES'", aligns=True),
+        Setting("SET group_concat_max_len = 1000000", "group_concat", aligns=True),
+    ),
+    rollback_may_fail=False,
+    flat_transactions=True,
+    counts_writes=True,  # ANALYZE TABLE and its like answer with notes that name the database.
+    # Outside a transaction, a savepoint ends with the statement that sets it.
+    transaction_probe=("SAVEPOINT s", "RELEASE SAVEPOINT s"),
+    default_dsn="",
+    connects_by_keywords=True,
+    connection_attributes={"autocommit": True},
+    catalog="SELECT schema_name, 'schema' FROM information_schema.schemata"
+    " UNION ALL SELECT table_name, if(table_type = 'VIEW', 'view', 'table') FROM information_schema.tables"
+    " WHERE table_schema = database()",
+    # Files, other servers, replication, locks and settings of the whole server, and bodies of statements.
+    # The last part is a comment that the server runs, unless it only names a collation.
+    beyond_tables=r"\b(?:outfile|dumpfile|load_file|directory|tablespace|connection|federated|connect|spider"
+    r"|sphinx|oqgraph|slaves?|replicas?|get_lock|definer|trigger|atomic|global|persist"
+    r"|information_schema|performance_schema|sys_exec|sys_eval"
+    r"|(?:group_replication|asynchronous_connection|keyring|audit_log|version_tokens|spider|service)\w*)\b"
+    r"|@@|/\*M?!(?!(?:80017)?\sCOLLATE\s\w+\*/)",
+    before_dropping=("SET foreign_key_checks = 0", "SET sql_mode = 'ANSI_QUOTES'"),
+)
