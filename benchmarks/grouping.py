@@ -33,9 +33,9 @@ HELD_OUT_SEED = 700_000_000
 Cause = tuple[int, ...]
 
 
-def hunted(reference: str, target: str, first_seed: int = 0) -> list[list[Bundle]]:
+def hunted(reference: str, target: str, seeds: range) -> list[list[Bundle]]:
     """Return the findings of a hunt, each as its variants with the shown one first."""
-    result = run_hunt(Hunt(reference=reference, target=target, seeds=range(first_seed, first_seed + SEEDS)))
+    result = run_hunt(Hunt(reference=reference, target=target, seeds=seeds))
     return [[best.brief for best in variants] for variants in result.findings().values()]
 
 
@@ -55,7 +55,7 @@ def faults_alone(faults: Sequence[int], scratch: Path) -> list[int]:
     """Hunt faults in turn until enough have been found, and return those."""
     counts: dict[int, int] = {}
     for fault in faults:
-        findings = hunted(weakened_spec([], scratch), weakened_spec([fault], scratch))
+        findings = hunted(weakened_spec([], scratch), weakened_spec([fault], scratch), range(SEEDS))
         counts[fault] = len(findings)
         print(f"fault {fault}: {len(findings)}", *(it[0].fingerprint.title for it in findings), sep="\n  ")
         if sum(map(bool, counts.values())) == FAULTS:
@@ -66,12 +66,12 @@ def faults_alone(faults: Sequence[int], scratch: Path) -> list[int]:
     return [fault for fault, count in counts.items() if count]
 
 
-def three_at_once(faults: Sequence[int], scratch: Path) -> None:
+def three_at_once(faults: Sequence[int], scratch: Path, seeds: int) -> None:
     """Count the faults that are the only cause of some finding's shown witness."""
     reference, order = weakened_spec([], scratch), Random(0).sample(faults, len(faults))
     totals: Counter[str] = Counter()
     for triple in [*zip(*[iter(order)] * 3, strict=False)][:TRIPLES]:
-        findings = hunted(reference, weakened_spec(triple, scratch))
+        findings = hunted(reference, weakened_spec(triple, scratch), range(seeds))
         causes = causes_of(findings, reference, (weakened_spec([fault], scratch) for fault in triple))
         own = {variants[0] for variants in causes if len(variants[0]) == 1}
         held = [{cause for cause in variants if len(cause) == 1} for variants in causes]
@@ -86,7 +86,7 @@ def three_at_once(faults: Sequence[int], scratch: Path) -> None:
 def releases(first_seed: int) -> None:
     """Count histories in each finding. One release fixes many bugs, so a history may hold several causes."""
     for target, versions in RELEASES.items():
-        findings = hunted("sqlite", target, first_seed)
+        findings = hunted("sqlite", target, range(first_seed, first_seed + SEEDS))
         engine = target.partition("@")[0]
         histories = [set(it) for it in causes_of(findings, "sqlite", (f"{engine}@{v}" for v in versions))]
         mixed, distinct = sum(len(it) > 1 for it in histories), len(set().union(*histories))
@@ -102,6 +102,7 @@ def main() -> None:
     parser.add_argument("part", choices=("faults", "triples", "releases"))
     parser.add_argument("--half", choices=("tuning", "held-out"), default="tuning")
     parser.add_argument("--faults", type=int, nargs="+", help="these, such as the ones that `faults` found")
+    parser.add_argument("--seeds", type=int, default=SEEDS, help="for each triple")
     options = parser.parse_args()
     is_held_out = options.half == "held-out"
     with tempfile.TemporaryDirectory() as folder:
@@ -111,7 +112,7 @@ def main() -> None:
         elif options.part == "faults":
             print("Found:", *faults_alone(faults, scratch))
         else:
-            three_at_once(options.faults or faults_alone(faults, scratch), scratch)
+            three_at_once(options.faults or faults_alone(faults, scratch), scratch, options.seeds)
 
 
 if __name__ == "__main__":
