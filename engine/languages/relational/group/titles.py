@@ -38,7 +38,7 @@ _NOT_DATA = ("key", "modifier", "path", "format", "date_format", "date")
 # The words for a construct or a family whose SQL would not name it well. "" leaves it to another construct.
 _NAMES = {
     "trigger": "a trigger", "foreign key": "a foreign key", "reopen": "reopening the database",
-    "update from": "UPDATE FROM", "insert from query": "INSERT SELECT", "distinct": "DISTINCT",
+    "update from": "FROM", "insert from query": "SELECT", "distinct": "DISTINCT",
     "generated column": "a generated column", "expression index": "an expression index",
     "partial index": "a partial index", "row value": "a row value", "recursion": "a recursive query",
     "bare column": "a bare column", "nested rows": "nested rows", "flipped exists": "a flipped EXISTS",
@@ -128,7 +128,8 @@ def _effect(mismatch: Mismatch, value: str) -> str:
         return _EFFECTS.get(mismatch.kind, "fails") + (f": {message}" if actual.message else "")
     surplus, in_table = len(actual.rows) - len(expected.rows), mismatch.kind is Kind.STATE_DIVERGENCE
     if expected.rows and actual.rows and len(expected.rows[0]) != len(actual.rows[0]):
-        return f"returns {counted(len(actual.rows[0]), 'column')} instead of {len(expected.rows[0])}"
+        columns = f"{counted(len(actual.rows[0]), 'column')} instead of {len(expected.rows[0])}"
+        return f"leaves the table with {columns}" if in_table else f"returns {columns}"
     if cell := differing_cell(
         replace(mismatch, kind=Kind.VALUE_DRIFT) if in_table and not surplus else mismatch
     ):
@@ -140,13 +141,14 @@ def _effect(mismatch: Mismatch, value: str) -> str:
 
 
 def _history(trial: Trial) -> list[str]:
-    """Return words for the writes before the last statement, less those that only bring its rows."""
+    """Return words for the writes before the last statement, less those that only set it up."""
     steps = zip(trial.plan.steps, trial.expected, strict=False)
     return [
-        f"a failed {_name(step.node)}" if answer.error else _name(step.node)
+        f"a failed {_name(step.node).removeprefix('a ')}" if answer.error else _name(step.node)
         for step, answer in steps
         if len(trial.trace.schema) <= step.index < trial.shown.index and not step.probe
-        if answer.error or (step.writes and step.node.kind != "insert" and not features_in(step.node.kind))
+        if answer.error
+        or (step.writes and step.node.kind != "insert" and not step.node.kind.startswith("create"))
     ]
 
 
