@@ -12,6 +12,7 @@ from ..toolbox.settings import settings
 from .findings import find, variants_of, witness_bundle
 from .releases.manifest import Selection, decode, finding_path
 from .releases.snapshot import CorpusSnapshot
+from .replay_lines import replay_where_failing
 from .tables import Finding, Witness
 from .versions import in_order
 
@@ -66,5 +67,6 @@ def finding_report(session: Session, name: str, *, limit: int | None = None) -> 
     record = _OneFinding(session, finding.id).record()
     bundle = witness_bundle(session, name if session.get(Witness, name) else finding.witness_id)
     results = _variant_results(session, finding)
-    markdown = write_markdown(bundle, record, address=_page_of(finding.id), results=results, limit=limit)
+    address, replay = _page_of(finding.id), replay_where_failing(session, bundle)
+    markdown = write_markdown(bundle, record, address=address, results=results, replay=replay, limit=limit)
     return FindingReport(printable(headline(bundle)), markdown)

@@ -67,12 +67,18 @@ class _Report:
     """
 
     def __init__(
-        self, bundle: Bundle, finding: FindingRecord | None, address: str, results: VariantResults
+        self,
+        bundle: Bundle,
+        finding: FindingRecord | None,
+        address: str,
+        results: VariantResults,
+        replay: str,
     ) -> None:
         self.bundle = bundle
         self.finding = finding
         self.address = address
         self.results = results
+        self.replay = replay
         self.room = sys.maxsize
         self._steps = _steps(bundle)
         self._test = _test(bundle)
@@ -160,12 +166,13 @@ class _Report:
     def _origin(self) -> str:
         bundle = self.bundle
         made = "Minimized" if bundle.seed is None else "Found and minimized"
-        command = self._code(display.replay_command(bundle, f"{bundle.id}.json"))
+        where = "On the farm" if self.replay else "With its bundle"
+        command = self._code(self.replay or display.replay_command(bundle, f"{bundle.id}.json"))
         length = display.shrinkage(bundle)
         return (
             f"{made} by Counterfarm ({bundle.mismatch.kind}, {length}), and confirmed by replay."
             f" This covers one witness ({bundle.id}); the bug may have other forms."
-            f" With its bundle: {command}"
+            f" {where}: {command}"
         )
 
     def write(self) -> str:
@@ -195,14 +202,16 @@ def write_markdown(
     *,
     address: str = "",
     results: VariantResults | None = None,
+    replay: str = "",
     limit: int | None = None,
 ) -> str:
     """Return the report: the steps, both answers, a crash's backtrace, the versions and a failing test.
 
     `finding` adds the state, versions, votes and variants of the witness's finding, and `address` links to
-    that finding's page. To keep within `limit` characters, the longest parts are shortened first.
+    that finding's page. `replay` is the farm's command for a witness that its bundle alone cannot replay.
+    To keep within `limit` characters, the longest parts are shortened first.
     """
-    report = _Report(bundle, finding, address, results or {})
+    report = _Report(bundle, finding, address, results or {}, replay)
     text = report.write()
     while limit is not None and len(text) > limit:
         if not report.room:

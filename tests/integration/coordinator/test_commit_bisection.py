@@ -92,6 +92,8 @@ def test_all_that_one_commit_broke_is_one_alert_whose_replay_line_lasts(
     replay = shlex.split(line)[2:]
     assert cli(*replay, "--json", status=1).json["verdict"] == "witnessed"
     assert shlex.join(replay) in cli("findings", "show", replay[1], status=0).stdout
+    report = cli("export", replay[1], "--format", "markdown", status=0).stdout
+    assert report.endswith(f"On the farm: `counterfarm {shlex.join(replay)}`\n")
     cli(*replay, "--commit", good[:12], status=0)
     assert 'no branch, tag or commit "gone"' in cli(*replay, "--commit", "gone", status=2).stderr
 
