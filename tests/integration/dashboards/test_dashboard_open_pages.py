@@ -93,6 +93,15 @@ def test_behind_a_tls_proxy_one_signs_in_writes_and_signs_out(
     assert page.goto("/api/v1/campaigns").status == 401
 
 
+def test_the_name_of_who_signed_in_stands_beside_the_button(open_page, proxy, database):
+    page = open_page(proxy.address, ignore_https_errors=True)
+    page.goto("/sign-in")
+    page.get_by_label("Your name").fill("Zoë Kim")
+    sign_in(page)
+    name, button = (page.get_by_text(text).bounding_box() for text in ("Zoë Kim", "Sign out"))
+    assert button["y"] < name["y"] + name["height"] / 2 < button["y"] + button["height"]
+
+
 def test_a_page_left_open_says_what_has_happened(page, database):
     finish_run(database, WORK)
     with database.begin() as session:
