@@ -17,7 +17,7 @@ from ...coordinator.alerts.outbox import unanswered_today
 from ...coordinator.campaigns import control
 from ...coordinator.campaigns.campaign_file import read_campaign
 from ...coordinator.leases.workers import coordinator_is_up, running_workers
-from ...corpus.database import farm_row, open_farm
+from ...corpus.database import farm_row, now, open_farm
 from ...corpus.tables import NOT_MERGED, Action, Alert, Campaign, Event, Finding, Run, RunTarget
 from ...corpus.tables.work import outcome_in_words
 from ...engine.wording import counted
@@ -223,13 +223,16 @@ def alerts(
     as_json: JsonOption = False,
 ) -> None:
     """Pause or resume the alerts of all campaigns. Those held meanwhile arrive as one digest."""
+    from ...coordinator.alerts.sending import reasons_unsent
+
     with open_farm() as session:
         farm = farm_row(session)
         if switch:
             farm.alerts_paused = switch is AlertSwitch.PAUSE
         unsent = session.execute(select(func.count()).where(Alert.sent_at.is_(None))).scalar_one()
-        unanswered = unanswered_today(session)
+        unanswered, reasons = unanswered_today(session), reasons_unsent(session, now(session))
     line = f"Alerts are {'paused' if farm.alerts_paused else 'on'}, with {unsent:,} unsent."
+    line += "".join(f"\n  {printable(reason)}" for reason in reasons)
     if unanswered:
         line += f"\n{counted(unanswered, 'alert')} got no answer in the last day, and may not have arrived."
     print_result(as_json, {"paused": farm.alerts_paused, "unsent": unsent, "unanswered": unanswered}, line)

@@ -177,9 +177,9 @@ def _in_full(session: Session, item: _Item, with_steps: bool) -> list[str]:
 
 
 def _in_brief(item: _Item) -> list[str]:
-    """Return a digest's entry. That of a follow-up has its news, without which it would say nothing."""
+    """Return a digest's entry. That of a known finding has its news, such as the version that fixed it."""
     details = []
-    if item.alert.kind is AlertKind.FOLLOW_UP:
+    if not item.is_first_news and item.alert.note:
         details = [" ".join(item.alert.note.splitlines())]
     elif item.origin and item.is_first_news and not item.culprit:
         details = [item.origin.text]
@@ -249,6 +249,11 @@ def _wordings(session: Session, findings: list[_Item], runs: list[Alert]) -> Ite
         yield _joined([*entries[:kept], rest])
 
 
+def _tally(kind: AlertKind, count: int) -> str:
+    # One alert lists all of a run's new variants, so the number of alerts is not theirs.
+    return "new variants" if kind is AlertKind.VARIANTS else f"{count} {kind}"
+
+
 def compose(session: Session, alerts: Sequence[Alert]) -> Message:
     """Return one message for alerts of one campaign, however many they are."""
     first = alerts[0]
@@ -257,7 +262,7 @@ def compose(session: Session, alerts: Sequence[Alert]) -> Message:
     about = [(alert, find(session, alert.finding_id)) for alert in alerts if alert.finding_id]
     findings = _in_order_of_urgency([_Item(alert, it, origin_of(session, it)) for alert, it in about])
     counts = Counter(alert.kind for alert in alerts)
-    summary = ", ".join(f"{counts[kind]} {kind}" for kind in AlertKind if counts[kind])
+    summary = ", ".join(_tally(kind, counts[kind]) for kind in AlertKind if counts[kind])
     heading, place = summary, ""
     if len(alerts) == 1 and findings:
         heading, place = _headline(findings[0]), f"findings/{findings[0].finding.id}"

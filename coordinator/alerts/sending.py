@@ -145,6 +145,20 @@ def payload_of(session: Session, alerts: Sequence[Alert]) -> Payload:
     return None if first.kind is AlertKind.HEARTBEAT else compose(session, alerts)
 
 
+def reasons_unsent(session: Session, time: datetime) -> list[str]:
+    """Return a line for each destination whose alerts wait for the daily cap, or for another attempt."""
+    unsent = session.scalars(select(Alert).where(Alert.sent_at.is_(None)).order_by(Alert.id))
+    lines = []
+    for first in (next(group) for _, group in groupby(sorted(unsent, key=_route), _route)):
+        named = f"{first.campaign}, to {shown_url(first.destination)}"
+        is_message = not (first.destination.startswith(GITHUB_PREFIX) or _webhook_secret(session, first))
+        if is_message and first.kind not in _UNCAPPED and _capped(session, first, time):
+            lines.append(f"{named}: held for a later digest by daily_cap. Raise that to get them now.")
+        elif first.error:
+            lines.append(f"{named}: to be tried again after: {first.error}")
+    return lines
+
+
 def _next_for_github(session: Session, due: list[Alert], time: datetime) -> tuple[list[Alert], Payload]:
     """Return the oldest alert that needs a request, and close those before it that need none."""
     for alert in (each for each in due if not must_wait(session, each)):

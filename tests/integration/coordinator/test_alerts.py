@@ -6,7 +6,7 @@ from stepped_farm import bug, searched
 
 from counterfarm.coordinator.alerts.delivery import deliver
 from counterfarm.coordinator.alerts.messages import Message
-from counterfarm.coordinator.alerts.sending import CLAIM_TERM, LONGEST_BACKOFF, claim_batches
+from counterfarm.coordinator.alerts.sending import CLAIM_TERM, LONGEST_BACKOFF, claim_batches, reasons_unsent
 from counterfarm.coordinator.campaigns.control import stop_campaign
 from counterfarm.coordinator.leases.jobs import FollowUpResult
 from counterfarm.coordinator.scheduling.retention import delete_old_rows
@@ -79,6 +79,18 @@ def test_a_burst_is_one_digest_that_names_every_id(farm):
     assert all(farm.finding(name).id in text for name in names)
 
 
+def test_a_digest_names_the_version_of_each_fix_and_regression(farm):
+    farm.night("1.0", *"abcde", notify=[HOOK])
+    farm.send()
+    farm.night("1.0", *"abcde", ("e", "one"), ("e", "two"), notify=[HOOK])
+    farm.night("1.1", "e", ("e", "one"), ("e", "two"), notify=[HOOK])
+    [batch] = farm.send()
+    assert batch.message.title.endswith(": 4 fixed, new variants")
+    assert batch.message.body.count("turso@1.1") == 4
+    farm.night("1.2", *"abcde", ("e", "one"), ("e", "two"), notify=[HOOK])
+    assert texts(farm.send())[0].count("1.2") == 4
+
+
 def test_new_variants_are_in_the_digest_unless_their_finding_is_decided(farm):
     farm.night("1.0", "a", "b", notify=[HOOK])
     farm.send()
@@ -102,6 +114,21 @@ def test_the_cap_keeps_its_last_message_for_the_end_of_the_run(farm):
     farm.night("1.0", *"abcd", notify=[HOOK], daily_cap=2)
     assert farm.send() == []
     assert farm.finding("d").id in texts(farm.send(timedelta(hours=25)))[0]
+
+
+def test_the_command_says_why_alerts_are_unsent(farm, cli, configure, farm_url):
+    farm.night("1.0", "a", notify=[HOOK], daily_cap=1)
+    assert farm.do(reasons_unsent, farm.do(now)) == []
+    farm.send(error="down")
+    [reason] = farm.do(reasons_unsent, farm.do(now))
+    assert reason.endswith("to be tried again after: down")
+    farm.send(timedelta(minutes=2))
+    farm.night("1.0", "a", "b", notify=[HOOK], daily_cap=1)
+    configure(database_url=farm_url)
+    said = cli("campaign", "alerts", status=0).stdout
+    assert "1 unsent" in said and "daily_cap" in said and "/hook" not in said
+    farm.night("1.0", "a", "b", notify=[HOOK], daily_cap=2)
+    assert farm.do(reasons_unsent, farm.do(now)) == [] and farm.send()
 
 
 def test_the_switch_holds_news_but_not_the_heartbeat(farm):
