@@ -39,6 +39,12 @@ def test_the_example_passes_on_the_target_that_it_was_written_for(cli, tmp_path)
     assert summary.startswith(f"{sum(not test['fails'] for test in tests)} passed")
 
 
+def test_the_example_names_its_driver_in_one_place():
+    assert [line for line in EXAMPLE.read_text().splitlines() if "sqlite3" in line] == [
+        "import sqlite3 as driver"
+    ]
+
+
 def test_a_template_may_write_a_file_for_each_test(render):
     files, suite = render(
         "{% for test in tests %}\n"
