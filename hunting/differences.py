@@ -29,8 +29,9 @@ def _essential(document: Document, written: str, place: Place) -> str:
     if word.lower() not in known:
         raise document.error(
             place,
-            f'needs: unknown choice "{word}".{did_you_mean(word.lower(), known)} Write a call of your own as'
-            f" name(), or choose from {', '.join(known)}.",
+            f'needs: unknown choice "{word}".{did_you_mean(word.lower(), known)} Name a construct from'
+            " docs/reference/constructs.md, a kind of value such as text:non-ascii, or a call of your own as"
+            " name(). counterfarm hunt --json lists each finding's words as its essentials.",
         )
     return word.lower()
 

@@ -157,5 +157,9 @@ def read_known(folder: Path) -> KnownFindings:
             document = Document(read_text(path, MAX_RECORD_BYTES), str(path))
             records.append(document.convert_format(FindingRecord, RECORD_FORMAT))
         else:
-            bundles.append(read_bundle(path))
+            try:
+                bundles.append(read_bundle(path))
+            except InputError as error:
+                advice = "Known findings are a folder that counterfarm findings export or hunt --out wrote."
+                raise InputError(f"{error} {advice}") from error
     return KnownFindings(records, bundles)

@@ -143,6 +143,8 @@ def parse_spec(text: str) -> Spec:
         if name in plugins() and not rest:
             return parse_spec(plugin_spec(name, query))
         hint = did_you_mean(name, [*ADAPTERS, *plugins()])
+        if re.fullmatch(r"latest|\d[\w.+-]*", name):
+            hint = f" Write a version after its engine, as ENGINE@{name}."
         raise InputError(f'unknown target "{word}".{hint} See counterfarm adapter list.')
     entry = ADAPTERS[name]
     options = _options(query, name, shown)

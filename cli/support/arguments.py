@@ -20,8 +20,18 @@ DEFAULT_OUT = Path("witnesses")
 
 
 def names_a_finding(place: str) -> bool:
-    """Tell whether an argument is a finding's id. A file of that name comes first."""
-    return bool(re.fullmatch(r"[0-9a-fA-F]{12}", place)) and not Path(place).exists()
+    """Tell whether an argument is a finding's id. A file of that name comes first.
+
+    The start of an id, which the findings commands take, is refused.
+    """
+    if not re.fullmatch(r"[0-9a-fA-F]{4,12}", place) or Path(place).exists():
+        return False
+    if len(place) < 12:
+        raise InputError(
+            f"{place}: there is no such file. For a finding, give all 12 digits of its id,"
+            f" which counterfarm findings show {place} prints."
+        )
+    return True
 
 
 def load_bundle(place: str | Path) -> Bundle:

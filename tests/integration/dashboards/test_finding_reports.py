@@ -86,6 +86,11 @@ def test_the_download_the_command_and_a_release_give_that_report(
     assert cli("export", f"release/witnesses/{finding}/{id}.json", "--format", "markdown").stdout == unlinked
 
 
+@pytest.mark.parametrize("command", [["replay"], ["export", "--format", "markdown"]])
+def test_the_start_of_an_id_is_refused_with_the_way_to_the_whole(cli, command):
+    assert "counterfarm findings show 9eb0" in cli(*command, "9eb0", status=2).stderr
+
+
 def test_a_crash_has_its_backtrace_without_this_machines_folders(report, file, client, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(SUPPORT))
     script = "CREATE TABLE t (a); INSERT INTO t VALUES (1), (2); DELETE FROM t;"

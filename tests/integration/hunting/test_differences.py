@@ -19,9 +19,11 @@ def test_needs_are_spelled_as_essentials_are(tmp_path):
     assert (difference.name, difference.reason) == ("1.10", "NO")
 
 
-def test_a_misspelt_need_is_refused_with_the_choices(tmp_path):
-    with pytest.raises(InputError, match=r'ours.yaml:4: .*"lowr". Did you mean "lower"\?.* text:non-ascii'):
+def test_a_misspelt_need_is_refused_in_a_few_lines_that_say_where_the_choices_are(tmp_path):
+    with pytest.raises(InputError, match=r'ours.yaml:4: .*"lowr". Did you mean "lower"\?') as refusal:
         read(tmp_path, "[upper|lowr]")
+    advice = str(refusal.value).partition("?")[2]
+    assert "constructs.md" in advice and "text:non-ascii" in advice and len(advice) < 300
 
 
 @pytest.mark.parametrize("format", ["0", "2", '"2"'])

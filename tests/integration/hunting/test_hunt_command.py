@@ -129,6 +129,7 @@ def test_ctrl_c_keeps_what_was_found(cli, tmp_path):
         (("hunt", "--target", "sqlite", "--contract", "crod"), 'Did you mean "crud"'),
         (("hunt", "--target", "sqlite", "--seeds", "9..3"), "must end after it starts"),
         (("hunt", "--target", "sqlite", "--known", "nowhere"), "nowhere: no such folder"),
+        (("hunt", "--target", "sqlite", "--base", "3.41.0.0"), "as ENGINE@3.41.0.0"),
         (("replay", "missing.json"), "missing.json"),
     ],
 )
@@ -136,3 +137,9 @@ def test_bad_input_gets_one_message_and_status_2(cli, arguments, complaint):
     done = cli(*arguments, status=2)
     assert complaint in " ".join(done.stderr.split())
     assert "Traceback" not in done.stderr
+
+
+def test_an_exported_suite_as_known_findings_is_refused_with_the_right_export(cli, tmp_path):
+    (tmp_path / "counterfarm-suite.json").write_text('{"tests": []}')
+    said = cli("hunt", "--target", "sqlite", "--known", tmp_path, status=2).stderr
+    assert "counterfarm-suite.json" in said and "findings export" in said
