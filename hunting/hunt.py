@@ -74,6 +74,11 @@ class HuntResult(Struct, kw_only=True):
     def novelty(self, best: BestWitness) -> Novelty:
         return self.known.novelty(best.brief) if self.known else Novelty.NEW
 
+    def known_as(self, variants: list[BestWitness]) -> list[str]:
+        """Return the ids under which the known findings hold these variants. They follow merges."""
+        records = (self.known and self.known.finding_of(each.brief) for each in variants)
+        return sorted({record.id for record in records if record})
+
     def findings(self) -> dict[str, list[BestWitness]]:
         """Return the report's findings that are new, or were known as fixed."""
         found = self.report.findings().items()

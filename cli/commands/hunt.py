@@ -54,6 +54,8 @@ def finish(
             out.print(f"regressed: {finding['id']} was fixed, and fails again.")
     for finding in document["known"]:
         out.print(f"known: {finding['id']}  {printable(finding['title'])}  (severity {finding['severity']})")
+        if finding["known_as"] != [finding["id"]]:
+            out.print(f"  recorded as: {printable(', '.join(finding['known_as']))}")
         for path in finding["new_variants"]:
             out.print(f"  new variant: {path}")
     for declared in document["declared"]:

@@ -116,6 +116,7 @@ def _finding(
         "gravest_bundle": paths[gravest],
         "variants": paths,
         "essentials": best.fingerprint.essentials,
+        "known_as": result.known_as(variants),
         "regressed": Novelty.REGRESSED in novelties,
         "new_variants": [path for path, it in zip(paths, novelties, strict=True) if it is not Novelty.KNOWN],
     }

@@ -54,6 +54,14 @@ def test_a_fixed_finding_that_is_back_fails_the_gate_even_if_the_search_misses_i
     cli(*arguments, "sqlite", status=0)
 
 
+def test_a_known_finding_names_the_one_that_it_was_merged_into(cli, known):
+    record = msgspec.to_builtins(record_of(read_bundle(next(known.glob("*.json")))))
+    (known / "findings").mkdir()
+    (known / "findings" / "merged.json").write_text(json.dumps(record | {"id": "0123456789ab"}))
+    arguments = ("hunt", "--contract", "dates", "--seeds", "0..1", "--known", known, "--target", OLD)
+    assert "recorded as: 0123456789ab" in cli(*arguments, status=0).stdout
+
+
 def test_an_intended_difference_is_counted_and_hides_nothing_else(cli, tmp_path):
     file = tmp_path / "ours.yaml"
     file.write_text(
