@@ -52,8 +52,12 @@ def with_options_of(spec: str, recorded: str) -> str:
 
 
 def follows(target: RunTarget, version: str) -> bool:
-    """Say whether the version under test is known to be later than `version`."""
-    return version in target.ancestors or is_later(target.version, version)
+    """Say whether the version under test is known to be later than `version`.
+
+    A commit that contains a release also follows every lower one, whose tag may be on a branch of its own.
+    """
+    reached = (target.version, *target.ancestors)
+    return version in target.ancestors or any(is_later(each, version) for each in reached)
 
 
 def in_order(results: Iterable[Result]) -> list[Result]:

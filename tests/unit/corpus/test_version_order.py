@@ -27,3 +27,8 @@ def test_numbered_versions_come_before_builds():
         VersionResult(version=name, checked_at=datetime(2026, 1, day)) for day, name in enumerate(tried, 1)
     ]
     assert [each.version for each in in_order(results)] == ["0.9.1", "0.10.0", "fedcba987654", "abcdef012345"]
+
+
+@pytest.mark.parametrize(("theirs", "later"), [("0.7.2", True), ("0.8.4", True), ("0.8.5", False)])
+def test_a_commit_follows_the_releases_below_one_that_it_contains(theirs, later):
+    assert follows(RunTarget(version="abcdef012345", ancestors=["0.8.4"]), theirs) is later
