@@ -44,7 +44,7 @@ FEATURES = {
     "outer join": ("join",),
     "exists": ("subquery",),
     "in subquery": ("subquery",),
-    "scalar subquery": ("subquery",),
+    "scalar subquery": ("subquery", "scalar subquery"),
     "offset": ("offset",),
     "limit": ("limit",),
     "distinct": ("distinct",),

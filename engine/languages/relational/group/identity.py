@@ -51,6 +51,17 @@ def _circumstances(trial: Trial) -> Iterator[str]:
         yield "failed statement"
 
 
+def _is_incidental(name: str) -> bool:
+    """Return whether a construct or value class says nothing beside features.
+
+    Any function would then do in another's place, and so would any value but NULL.
+    """
+    if name not in CONSTRUCTS:
+        return name != "null"
+    results = {signature.result for signature in CONSTRUCTS[name].signatures}
+    return CONSTRUCTS[name].role is Role.SCALAR and bool(results - {"bool"}) and not features_in(name)
+
+
 def _needs(trial: Trial, cured_by: tuple[str, ...]) -> set[str]:
     """Return the keys of all that a minimal witness of wrong data holds, less what it may hold by chance."""
     trace, asked = trial.trace, trial.plan.steps[trial.shown.step].node
@@ -61,12 +72,17 @@ def _needs(trial: Trial, cured_by: tuple[str, ...]) -> set[str]:
         traits -= _CHANCE
     if features and not semantics_of(trace).live:
         needs -= _CHANCE
-    if (features and not only_expression(trace)) or not OF_VALUES.keys().isdisjoint(cured_by):
+    expression, is_of_values = only_expression(trace), not OF_VALUES.keys().isdisjoint(cured_by)
+    if features and not expression:
+        # Any function would do in another's place, and nearly every condition is a comparison.
+        tests = {routine_of(kind) for kind in operators if not _is_incidental(kind)} - {"comparison"}
+        return needs | traits | tests
+    if is_of_values or "repeated query" in needs:  # Its operators are right on other terms.
         return needs | (traits - _CHANCE)
-    if "repeated query" in needs:  # It was right the first time, and so are its operators.
-        return needs
-    # An operator that is wrong on one sort of value says nothing of another sort, so the two make one key.
     routines = set(map(routine_of, operators)) or ({"truth"} if asked.child("where") else set())
+    if expression and len(operators) > 1:  # Its operands are right by themselves, and any other would do.
+        routines, traits = {routine_of(expression.kind), "of an expression"}, set()
+    # An operator that is wrong on one sort of value says nothing of another sort, so the two make one key.
     needs.update(["operators: " + " ".join(sorted(routines | traits))] if routines | traits else [])
     return needs if features else needs | {"no feature"}
 
@@ -85,17 +101,6 @@ def cause_of(reproducer: Reproducer, trial: Trial) -> Cause:
     message = "" if is_wrong_data(mismatch) else cause_in_message(mismatch)
     needs = features_of(trace) if message else _needs(trial, cured_by)
     return Cause(message or "wrong data", tuple(sorted(needs)), cured_by, survives)
-
-
-def _is_incidental(name: str) -> bool:
-    """Return whether a construct or value class says nothing beside features.
-
-    Any function would then do in another's place, and so would any value but NULL.
-    """
-    if name not in CONSTRUCTS:
-        return name != "null"
-    results = {signature.result for signature in CONSTRUCTS[name].signatures}
-    return CONSTRUCTS[name].role is Role.SCALAR and bool(results - {"bool"}) and not features_in(name)
 
 
 def fingerprint_of(reproducer: Reproducer, trial: Trial) -> Fingerprint:
