@@ -46,8 +46,8 @@ _NAMES = {
     "in_query": "IN (SELECT)", "not_in_query": "NOT IN (SELECT)", "create_index": "an index",
     "create_unique_index": "a unique index", "automatic index": "an index", "join": "a join",
     "derived table": "a subquery in FROM", "cte": "WITH", "view": "a view", "parameter": "a parameter",
-    "json iteration": "json_each()", "descending": "ORDER BY DESC", "concatenated_length": "group_concat()",
-    "count_filter": "count() FILTER", "drop_index": "DROP INDEX", "rename_column": "RENAME COLUMN",
+    "json iteration": "json_each()", "descending": "ORDER BY DESC",
+    "concatenated_length": "length(group_concat())", "drop_index": "DROP INDEX", "rename_column": "RENAME COLUMN",
     "case": "CASE", "between": "BETWEEN", "not_between": "NOT BETWEEN", "select": "a query",
     **dict.fromkeys(("window", "index_on", "ascending", "sorted_compound", "on", "equal", "and"), ""),
 }  # fmt: skip
@@ -85,7 +85,8 @@ def _name(node: Node) -> str:
         return name
     if call := re.fullmatch(r"([a-z_]+)\((DISTINCT)?.*", construct.spelling):
         window = f" OVER ({readable()(node.children[-1])})" if construct.role is Role.WINDOW else ""
-        return clipped(f"{call[1]}({call[2] or ''}){window}", EXPRESSION_LENGTH)
+        filtered = " FILTER" if "FILTER" in construct.spelling else ""
+        return clipped(f"{call[1]}({call[2] or ''}){filtered}{window}", EXPRESSION_LENGTH)
     return f"a column of type {_keywords(node)}" if construct.family == "column type" else _keywords(node)
 
 
@@ -191,6 +192,8 @@ def title_of(trial: Trial, conditions: set[str]) -> str:
     # Shrinking has left only the operators that the bug needs.
     names += (_name(it) for it in walk(asked if asked.binds else last) if is_scalar(it))
     others = (name for name in names if not any(told.endswith(name) for told in (subject, *history)))
+    if subject == "a query" and not names:
+        subject = clipped(readable()(last), EXPRESSION_LENGTH)
     if "repeated query" in conditions and mismatch.actual in _earlier_answers(trial):
         return f"A repeated query is stale{_listed('after', history)}"
     title = f"{subject}{_listed('with', others)}{_listed('after', history)} {_effect(mismatch, value)}"

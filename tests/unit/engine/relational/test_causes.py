@@ -147,6 +147,27 @@ CASES = [
         "LIMIT 0 with count() returns rows instead of none",
     ),
     (
+        loses_rows(lambda query: "or" in kinds(query)),
+        trace(T, ROWS, select([0], join("left_join", truth("or", MATCH, "y.a")))),
+        ("join", "left_join", "truth"),
+        (),
+        "LEFT JOIN with OR loses rows",
+    ),
+    (
+        mistakes("abs", "plus"),
+        trace(select([call("abs", call("subtract", 0, 1))])),
+        ("no feature", "operators: abs of an expression"),
+        (),
+        "abs(0 - 1) gives -1 instead of 1",
+    ),
+    (
+        loses_rows(lambda query: "where" in kinds(query)),
+        trace(T, ROWS, select([0], FROM_T, clause("where", "a"))),
+        ("no feature", "operators: truth"),
+        (),
+        "SELECT 0 FROM t WHERE a loses rows",
+    ),
+    (
         skips(lambda statement: statement.kind == "delete"),
         trace(T, ROWS, build("delete", "t")),
         ("delete", "no feature"),
