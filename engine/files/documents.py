@@ -9,7 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from ..errors import InputError, choose_from, did_you_mean
-from .expectations import place_of
+from .expectations import in_words, place_of, shape_at
 from .parsing import MAX_DEPTH, JsonParser, Parser, Place, YamlParser, folded
 from .written import Spelled, as_flag, as_text, is_null, plain
 
@@ -90,6 +90,8 @@ class Document:
         except msgspec.ValidationError as error:
             cause, parts = str(error).partition(" - at `$")[0], place_of(error)
             subject = next((f"{part}: " for part in reversed(parts) if isinstance(part, str)), "")
+            if ", got `" in cause and (shape := shape_at(type, parts)):
+                cause = f"give {in_words(shape)}"  # The value may be a secret, so it is not quoted.
             cause = cause.replace("Object missing required field", "missing the key").replace("`", '"')
             raise self.error((*place, *parts), f"{subject}{cause[0].lower()}{cause[1:]}.") from error
 

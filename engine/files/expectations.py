@@ -2,13 +2,15 @@
 
 import json
 import re
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import msgspec
 from msgspec import inspect
 
 from ..errors import choose_from
-from ..wording import counted, excerpt
+from ..wording import counted, excerpt, joined_with_and
 from .parsing import Place
 
 
@@ -56,6 +58,8 @@ def in_words(shape: inspect.Type) -> str:
             return f"one of {', '.join(_choices(shape))}"
         case inspect.DateTimeType():
             return "a time, such as 2030-01-31T02:00:00Z"
+        case inspect.StructType() if required := [it.encode_name for it in shape.fields if it.required]:
+            return f"an object with {joined_with_and(required)}"
     return "an object"
 
 
@@ -71,17 +75,23 @@ def _part(shape: inspect.Type, step: str | int) -> inspect.Type | None:
     return bare(shape.item_type) if isinstance(shape, inspect.CollectionType) else None
 
 
+def shape_at(type: Any, place: Place) -> inspect.Type | None:
+    """Return the type of the value at a place, or None if that lies inside a union or a mapping."""
+    shape: inspect.Type | None = bare(inspect.type_info(type))
+    for step in place:
+        shape = shape and _part(shape, step)
+    return shape
+
+
 def explain(error: msgspec.ValidationError, data: Any, type: Any) -> str:
     """Return why `data` was refused as `type`: the key, its value, and what would do instead."""
     place = place_of(error)
     subject = next((f"{step}: " for step in reversed(place) if isinstance(step, str)), "")
     cause = str(error).partition(" - at `$")[0].replace("`", '"')
-    shape: inspect.Type | None = bare(inspect.type_info(type))
-    for step in place:
-        shape = shape and _part(shape, step)
-        data = data[step] if shape else None
+    shape = shape_at(type, place)
     if shape is None or not cause.startswith(("Expected", "Invalid")):
         return f"{subject}{cause.replace('Object missing required field', 'a value is needed for')}."
+    data = reduce(getitem, place, data)
     given = excerpt(json.dumps(data, ensure_ascii=False))
     if choices := _choices(shape):
         return f"{subject}unknown choice {given}.{choose_from(str(data), choices)}"

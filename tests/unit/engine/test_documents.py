@@ -4,6 +4,7 @@ import json
 from random import Random
 
 import pytest
+from msgspec import Struct
 
 from counterfarm.coordinator.campaigns.campaign_file import read_campaign
 from counterfarm.engine.drafting.draft import draft_text, yaml_text
@@ -177,3 +178,16 @@ def test_json_is_read_as_json(name):
 def test_a_bad_file_is_refused_with_its_line(name, text, complaint):
     with pytest.raises(InputError, match=complaint):
         parse_contract(Document(text, name))
+
+
+def test_a_value_of_the_wrong_type_is_answered_with_what_would_do_and_is_not_quoted():
+    class Tracker(Struct):
+        repository: str
+
+    class Settings(Struct):
+        tracker: Tracker | None = None
+
+    document = Document("tracker: s3cret\n", "a.yaml")
+    with pytest.raises(InputError) as refusal:
+        document.convert(document.data, Settings)
+    assert str(refusal.value) == "a.yaml:1: tracker: give an object with repository."

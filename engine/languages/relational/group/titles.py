@@ -46,8 +46,8 @@ _NAMES = {
     "in_query": "IN (SELECT)", "not_in_query": "NOT IN (SELECT)", "create_index": "an index",
     "create_unique_index": "a unique index", "automatic index": "an index", "join": "a join",
     "derived table": "a subquery in FROM", "cte": "WITH", "view": "a view", "parameter": "a parameter",
-    "json iteration": "json_each()", "descending": "ORDER BY DESC",
-    "concatenated_length": "length(group_concat())", "drop_index": "DROP INDEX", "rename_column": "RENAME COLUMN",
+    "json iteration": "json_each()", "descending": "ORDER BY DESC", "drop_index": "DROP INDEX",
+    "concatenated_length": "length(group_concat())", "rename_column": "RENAME COLUMN",
     "case": "CASE", "between": "BETWEEN", "not_between": "NOT BETWEEN", "select": "a query",
     **dict.fromkeys(("window", "index_on", "ascending", "sorted_compound", "on", "equal", "and"), ""),
 }  # fmt: skip
