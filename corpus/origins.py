@@ -1,6 +1,6 @@
 """Says whether a finding was introduced: whether it passes on the base of the run that found it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Annotated
 
@@ -41,6 +41,14 @@ def derive_origin(session: Session, finding: Finding, variants: Iterable[Variant
         verdicts = {history_of([variant]).get(origin.base) for variant in variants}
         decisive = (each for each in (Verdict.WITNESSED, Verdict.NO_WITNESS) if each in verdicts)
         origin.verdict = next(decisive, Verdict.INCONCLUSIVE)
+
+
+def proving_origin(session: Session, finding: Finding, variants: Sequence[Variant]) -> Sequence[Variant]:
+    """Return those variants that bear out the claim that a finding was introduced, or else all of them."""
+    origin = session.get(Origin, finding.id)
+    if origin is None or origin.verdict is not Verdict.NO_WITNESS:
+        return variants
+    return [it for it in variants if history_of([it]).get(origin.base) is Verdict.NO_WITNESS] or variants
 
 
 def inherit_origin(session: Session, source: Finding, part: Finding) -> None:

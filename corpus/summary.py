@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from ..engine.model.bundle import Bundle
 from ..engine.model.observation import Verdict
 from .findings import best_of, set_best_witness, variants_of
-from .origins import derive_origin
+from .origins import derive_origin, proving_origin
 from .search_words import search_words
 from .tables import Finding, FindingState, Variant
 from .versions import derive_results, is_named
@@ -34,10 +34,14 @@ def _state(decided: FindingState, variants: Sequence[Variant]) -> FindingState:
 
 def witness_on(session: Session, finding: Finding, version: str) -> Bundle | None:
     """Return the best of a finding's witnesses that were recorded on a version, if there is one."""
-    variants = counted_variants(variants_of(session, finding))
-    results = (result for variant in variants for result in variant.results.values())
+
+    def recorded(variant: Variant) -> list[str]:
+        results = variant.results.values()
+        return [it.witness_id for it in results if it.witness_id and is_named(it.version, version)]
+
+    variants = list(filter(recorded, counted_variants(variants_of(session, finding))))
     return best_of(
-        session, [it.witness_id for it in results if it.witness_id and is_named(it.version, version)]
+        session, [name for it in proving_origin(session, finding, variants) for name in recorded(it)]
     )
 
 
@@ -85,5 +89,6 @@ def summarize(session: Session, finding: Finding) -> None:
     finding.derived_severity = min((variant.severity for variant in live), key=lambda severity: severity.rank)
     finding.severity = finding.severity_override or finding.derived_severity
     finding.failing_version = latest([variant.failing_version for variant in live])
-    _show_best(session, finding, [each for each in live if each.failing_version == finding.failing_version])
+    failing_last = [each for each in live if each.failing_version == finding.failing_version]
+    _show_best(session, finding, proving_origin(session, finding, failing_last))
     _make_searchable(session, finding, variants)

@@ -98,4 +98,4 @@ class HistoryCheck:
             label = self._pair(spec).target.info.label
             holds = seen.mismatch and f"from {label}: {inert(show_observation(seen.mismatch.actual))}" in text
         holds = holds and spec.endswith(f"@{alert.version}")
-        self._expect(f"a {alert.kind} alert's replay line gives what it says", holds, text)
+        self._expect(f"the replay line of an alert ({alert.kind}) gives what it says", holds, text)

@@ -13,7 +13,16 @@ from counterfarm.coordinator.leases import ownership
 from counterfarm.coordinator.leases.jobs import FollowUpResult
 from counterfarm.corpus import triage
 from counterfarm.corpus.origins import origin_of
-from counterfarm.corpus.tables import Alert, Finding, FindingState, LeaseKind, RunTarget
+from counterfarm.corpus.summary import summarize, witness_on
+from counterfarm.corpus.tables import (
+    Alert,
+    Finding,
+    FindingState,
+    LeaseKind,
+    RunTarget,
+    Variant,
+    VariantResult,
+)
 from counterfarm.dashboards.access import Access
 from counterfarm.dashboards.app import create_app
 from counterfarm.engine.model.bundle import Vote
@@ -200,3 +209,20 @@ def test_the_news_has_what_broke_first_and_leads_to_its_rest(farm):
     overview = client.get("/api/v1/overview").json
     assert [item["finding"]["title"] for item in overview["news"]["items"]] == ["back", "fresh"]
     assert (overview["introduced"], len(farm.rows(select(Finding)))) == (1, 16)
+
+
+def test_an_introduced_finding_shows_a_witness_that_passes_on_the_base(farm):
+    farm.night("1.0")
+    farm.night("1.1", ("fresh", "one"), ("fresh", "other"))
+    shown = farm.rows(select(Variant).where(Variant.witness_id == farm.finding("fresh").witness_id))[0]
+    farm.change(
+        VariantResult,
+        VariantResult.variant == shown.id,
+        VariantResult.version == "1.0",
+        verdict="inconclusive",
+    )
+    farm.do(lambda session: summarize(session, session.get_one(Finding, shown.finding_id)))
+    assert origin(farm, "fresh").state == "introduced"
+    assert farm.finding("fresh").witness_id != shown.witness_id
+    told_of = farm.do(lambda session: witness_on(session, session.get_one(Finding, shown.finding_id), "1.1"))
+    assert told_of.id == farm.finding("fresh").witness_id
