@@ -28,7 +28,7 @@ RELEASES = {
     "powersync@0.34.1": ("0.36.0", "0.37.0", "0.38.1"),
     "zero@0.21.2025070201": ("0.22.2025071101", "1.5.0", "1.7.0"),
 }
-HELD_OUT_SEED = 800_000_000
+HELD_OUT_SEED = 900_000_000
 # A cause is the places, in a list of systems, of those on which a witness fails.
 Cause = tuple[int, ...]
 

@@ -75,7 +75,7 @@ def _needs(trial: Trial, cured_by: tuple[str, ...]) -> set[str]:
     expression, is_of_values = only_expression(trace), not OF_VALUES.keys().isdisjoint(cured_by)
     if features and not expression:
         # Any function would do in another's place, and nearly every condition is a comparison.
-        tests = {routine_of(kind) for kind in operators if not _is_incidental(kind)} - {"comparison"}
+        tests = {"a function" if _is_incidental(it) else routine_of(it) for it in operators} - {"comparison"}
         return needs | traits | tests
     if is_of_values or "repeated query" in needs:  # Its operators are right on other terms.
         return needs | (traits - _CHANCE)
