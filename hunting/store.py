@@ -61,7 +61,9 @@ class WitnessFolder:
 
     def save_best(self, report: Report) -> None:
         """Save each finding's best witness. Call it as a hunt goes, so that a killed one leaves them too."""
-        findings = report.findings()
+        self._save_best(report.findings())
+
+    def _save_best(self, findings: dict[str, list[BestWitness]]) -> None:
         for identity, variants in findings.items():
             self._update(variants[0], identity)
         # A plainer witness has explained these since they were saved, so they have become its variants.
@@ -76,11 +78,12 @@ class WitnessFolder:
 
     def save(self, report: Report) -> dict[str, list[Path]]:
         """Save every variant, and return the paths of each finding's variants, the best first."""
-        self.save_best(report)
+        findings = report.findings()
+        self._save_best(findings)
         return {
             identity: [
                 self._update(best, identity),
                 *(self._update(s, f"variants/{identity}-{s.brief.fingerprint.variant}") for s in others),
             ]
-            for identity, (best, *others) in report.findings().items()
+            for identity, (best, *others) in findings.items()
         }

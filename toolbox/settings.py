@@ -26,6 +26,10 @@ class Settings(Struct, frozen=True):
     public_read: bool
     offline: bool
 
+    def page(self, path: str) -> str | None:
+        """Return the address of a page of the dashboard, if the dashboard's is known."""
+        return f"{self.public_url}/{path}" if self.public_url else None
+
     def __repr__(self) -> str:
         return f"Settings(home={self.home}, cache={self.cache})"  # The rest may hold passwords.
 

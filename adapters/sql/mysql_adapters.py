@@ -26,7 +26,7 @@ from ..process.supervisor import DEADLINE_SECONDS, HANG_DEADLINE_FACTOR
 from ..registry.spec import LATEST, Spec
 from .base import HostedSqlAdapter, python_host
 from .capabilities import refused_constructs
-from .private_names import PrivateNames, is_plain, names_in
+from .private_names import PrivateNames, is_plain
 from .scratch_database import ScratchDatabase, cause_of
 from .statement_filter import StatementFilter
 from .transactions import Withheld
@@ -146,10 +146,7 @@ class MySqlServer(_MySqlAdapter):
 
     def request(self, plan: Plan) -> dict[str, Any]:
         request = super().request(plan)
-        if is_plain(plan):
-            steps = request["steps"]
-            request["steps"] = self._names.apply(steps, names_in(plan, steps), generated=True)
-        return request
+        return request | {"steps": self._names.apply_if_plain(plan, request["steps"])}
 
     def unsafe(self, plan: Plan, statements: list[str]) -> Withheld:
         return self._statement_filter.refusals(statements)

@@ -25,7 +25,7 @@ from ..process.environment import bare_environment, callers_environment
 from ..process.supervisor import DEADLINE_SECONDS, HANG_DEADLINE_FACTOR
 from ..registry.spec import LATEST, Spec
 from .base import HostedSqlAdapter, python_host
-from .private_names import PrivateNames, is_plain, names_in
+from .private_names import PrivateNames
 from .scratch_schema import CONNECT_SECONDS, ScratchSchema
 from .statement_filter import StatementFilter
 from .transactions import Withheld, savepoints
@@ -117,10 +117,7 @@ class PostgresServer(_PostgresAdapter):
 
     def request(self, plan: Plan) -> dict[str, Any]:
         request = super().request(plan)
-        if is_plain(plan):
-            steps = request["steps"]
-            request["steps"] = self._names.apply(steps, names_in(plan, steps), generated=True)
-        return request
+        return request | {"steps": self._names.apply_if_plain(plan, request["steps"])}
 
     def unsafe(self, plan: Plan, statements: list[str]) -> Withheld:
         return self._statement_filter.refusals(statements)

@@ -85,6 +85,12 @@ class PrivateNames:
     def apply(self, statements: list[str], names: frozenset[str], *, generated: bool) -> list[str]:
         return [_with_prefix(text, names, self.prefix, generated=generated) for text in statements]
 
+    def apply_if_plain(self, plan: Plan, statements: list[str]) -> list[str]:
+        """Return a generated plan's statements with private names, and any other plan's as they are."""
+        if not is_plain(plan):
+            return statements
+        return self.apply(statements, names_in(plan, statements), generated=True)
+
     def makes_other_name(self, renamed: str) -> bool:
         """Return whether a statement would create an object without the prefix, which nothing removes."""
         if not re.search("CREATE|RENAME", renamed, re.IGNORECASE):

@@ -109,7 +109,7 @@ def _whole(text: str) -> str:
 
 
 def _link(path: str) -> list[str]:
-    return [f"{settings().public_url}/{path}"] if settings().public_url else []
+    return [page] if (page := settings().page(path)) else []
 
 
 def _previous_version(finding: Finding, version: str) -> str:

@@ -44,8 +44,8 @@ def issue_fields(session: Session, finding: Finding, labels: tuple[str, ...]) ->
 
 def comment_body(session: Session, alert: Alert, finding: Finding) -> str:
     """Return the comment which says that a finding is fixed, or is back."""
-    name, dashboard = f"Finding {finding.id}", settings().public_url
-    named = markdown.link(name, f"{dashboard}/findings/{finding.id}") if dashboard else name
+    name, page = f"Finding {finding.id}", settings().page(f"findings/{finding.id}")
+    named = markdown.link(name, page) if page else name
     news = "is fixed" if alert.kind is AlertKind.FIXED else "is back"
     parts = [
         f"<!-- counterfarm comment {short_hash([alert.id, alert.created_at.timestamp()])} -->",

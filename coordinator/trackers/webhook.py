@@ -122,13 +122,9 @@ def webhook_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(WebhookEvent)}
 
 
-def _page(path: str) -> str | None:
-    return f"{settings().public_url}/{path}" if settings().public_url else None
-
-
 def _summary(finding: Finding) -> dict[str, Any]:
     same = {name: getattr(finding, name) for name in ("id", "title", "severity", "state", "kind", "engine")}
-    return same | {"url": _page(f"findings/{finding.id}"), "link": finding.link or None}
+    return same | {"url": settings().page(f"findings/{finding.id}"), "link": finding.link or None}
 
 
 def _witness(bundle: Bundle) -> WitnessData:
@@ -163,7 +159,7 @@ def webhook_request(session: Session, alert: Alert, secret: str) -> WebhookReque
     data = EventData(
         campaign=alert.campaign,
         note=alert.note,
-        run=RunData(alert.run_id, _page(f"runs/{alert.run_id}")) if alert.run_id else None,
+        run=RunData(alert.run_id, settings().page(f"runs/{alert.run_id}")) if alert.run_id else None,
         finding=finding and _finding(session, alert, finding),
         mentioned=[FindingSummary(**_summary(each)) for each in mentioned],
     )

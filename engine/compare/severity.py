@@ -33,9 +33,7 @@ def sends_rows_to_wrong_user(bundle: Bundle) -> bool:
 
     The trace cannot tell, since shrinking may take the user's parameters out of a rule.
     """
-    contract = bundle.contract
-    has_rules = contract.language == "relational" and "sync-rule" in contract.generate.get("operations", ())
-    return has_rules and bundle.mismatch.kind is Kind.UNEXPECTED_ROWS
+    return bundle.contract.has_sync_rules and bundle.mismatch.kind is Kind.UNEXPECTED_ROWS
 
 
 def _plain(value: Any, *, read_text: bool) -> Any:

@@ -37,3 +37,8 @@ class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     requires: tuple[str, ...] = ()
     generate: dict[str, Any] = {}  # Its keys belong to the language.
     compare: Compare = Compare()
+
+    @property
+    def has_sync_rules(self) -> bool:
+        """Whether it generates sync rules, whose rows say what a user receives."""
+        return self.language == "relational" and "sync-rule" in self.generate.get("operations", ())

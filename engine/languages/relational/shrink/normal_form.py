@@ -77,8 +77,10 @@ def _with_fewer_features(reproducer: Reproducer, trial: Trial, accept: Accept) -
 
 def _shows_who_receives(reproducer: Reproducer, trial: Trial) -> bool:
     """Return whether a sync rule withholds a row or sends it to the wrong user, which must stay visible."""
-    has_rules = "sync-rule" in reproducer.contract.generate.get("operations", ())
-    return has_rules and trial.shown.kind in (Kind.MISSING_ROWS, Kind.UNEXPECTED_ROWS)
+    return reproducer.contract.has_sync_rules and trial.shown.kind in (
+        Kind.MISSING_ROWS,
+        Kind.UNEXPECTED_ROWS,
+    )
 
 
 def pruned_form(reproducer: Reproducer, trial: Trial) -> Trial:
